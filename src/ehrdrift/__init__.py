@@ -1,0 +1,1 @@
+"""Has a clinical prediction model decayed, which data is to blame, and what should we do?"""

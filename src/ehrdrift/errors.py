@@ -1,0 +1,22 @@
+"""The error that users can fix themselves, and the wording helpers for it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class StudyError(Exception):
+    """A fault in the study file or the data. Its message names the cause and the fix."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name, or else list a few."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from {listed(by_folded.values(), most=12)}." if by_folded else ""
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    quoted = [f"'{str(value)[:60]}'" for value in values]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more

@@ -1,0 +1,79 @@
+"""What every part of a study file shares: strict keys, names, lists and durations."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    model_validator,
+)
+
+from ehrdrift.errors import suggestion
+
+
+class Settings(BaseModel):
+    """Frozen settings that reject unknown keys."""
+
+    # A job validates only a few of these models, so none is built until it is used.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:  # `decay:` with nothing after it
+            return {}
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggestion(str(key), cls.model_fields)}")
+        return given
+
+
+def _safe_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W_]([\w -]{0,58}\w)?", name):
+        raise ValueError(
+            f"'{name}' cannot name a file. Use up to 60 letters, digits, spaces, '_' and '-'."
+        )
+    return name
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _as_text(given: Any) -> Any:
+    return str(given).lower() if isinstance(given, bool) else given
+
+
+SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "min": 60, "s": 1}
+
+
+def parse_duration(given: Any) -> timedelta:
+    if isinstance(given, timedelta):
+        return given
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(y|w|d|h|min|s)", str(given).strip().lower())
+    seconds = round(float(match[1]) * SECONDS[match[2]]) if match else -1
+    if not 0 <= seconds <= 200 * SECONDS["y"]:
+        raise ValueError(f"'{given}' is not a duration. Write it like 90min, 48h, 30d, 2w or 1y.")
+    return timedelta(seconds=seconds)
+
+
+def format_duration(duration: timedelta) -> str:
+    seconds = round(duration.total_seconds())
+    unit = next(unit for unit in ("d", "h", "min", "s") if seconds % SECONDS[unit] == 0)
+    return f"{seconds // SECONDS[unit]}{unit}"
+
+
+Item = TypeVar("Item")
+Several = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
+"""A list, or a single item standing for a list of one."""
+
+Name = Annotated[str, AfterValidator(_safe_name)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+Duration = Annotated[timedelta, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
