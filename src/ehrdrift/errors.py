@@ -8,10 +8,10 @@ class StudyError(Exception):
     """A fault in the study file or the data. Its message names the cause and the fix."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """Offer the nearest known name, or else list a few."""
     by_folded = {choice.casefold(): choice for choice in known}
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     return f"Choose from {listed(by_folded.values(), most=12)}." if by_folded else ""
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from pydantic import validate_call
+
 from ehrdrift.sources.simulated import coded, measurements
 from ehrdrift.sources.simulated.chance import stream
 from ehrdrift.sources.simulated.charts import Block, Chart
@@ -28,6 +30,7 @@ BURN_IN_YEARS = 2
 PATIENTS_PER_FILE = 10_000
 
 
+@validate_call
 def simulate(hospital: Hospital, folder: Path) -> None:
     """Write the hospital's events and metadata as MEDS, and the planted drifts as `truth.json`."""
     book = Codebook()

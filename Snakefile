@@ -1,0 +1,31 @@
+# ehrdrift: snakemake --cores N [--configfile study.yaml]. Without a study file, the demo runs.
+
+from snakemake.utils import min_version
+
+min_version("9.20")
+
+
+include: "rules/common.smk"
+include: "rules/records.smk"
+include: "rules/cohorts.smk"
+include: "rules/analyses.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        **PLAN.report.outputs,
+
+
+onstart:
+    take_errors(LAYOUT.errors)
+
+
+onsuccess:
+    print(f"\nThe report is at {PLAN.report.outputs['page']}", file=sys.stderr)
+
+
+onerror:
+    for message in take_errors(LAYOUT.errors):
+        print(f"\nehrdrift: {message}", file=sys.stderr)

@@ -1,0 +1,27 @@
+"""The period by which decay is attributed."""
+
+import numpy as np
+
+from ehrdrift.analyses.reference import compared_periods
+from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.study.models import Reference
+
+
+def target_period(cohort: Cohort, reference: Reference, named: str | None) -> int | None:
+    """The named period, or else the last with enough outcomes, preferring one that is full."""
+    candidates = {cohort.periods[i].label: i for i in compared_periods(cohort, reference)}
+    if named is not None:
+        if named not in candidates:
+            raise StudyError(
+                f"analyses.attribution.period: {cohort.key} has no period '{named}' after its "
+                f"reference. {suggestion(named, candidates, cutoff=1)}"
+            )
+        return candidates[named]
+
+    def is_full(period: int) -> bool:
+        mostly_labelled = 2 * len(cohort.in_period(period)) >= np.sum(cohort.period == period)
+        return cohort.periods[period].full and bool(mostly_labelled)
+
+    judged = [i for i in candidates.values() if cohort.can_judge(cohort.in_period(i))]
+    return max(judged, key=lambda period: (is_full(period), period), default=None)

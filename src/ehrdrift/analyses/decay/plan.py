@@ -1,0 +1,16 @@
+"""Decay needs each model's baseline and nothing more."""
+
+from typing import Any
+
+from ehrdrift.analyses.batches import Batch, baseline
+from ehrdrift.study.study import Study
+
+TABLES = ("metrics", "verdicts", "models")
+
+
+def batches(study: Study, model: str) -> list[Batch]:
+    return [baseline(study, model)]
+
+
+def arguments(study: Study) -> dict[str, Any]:
+    return {}

@@ -1,0 +1,21 @@
+"""The description of a cohort is part of every study, and trains nothing."""
+
+from typing import Any
+
+from ehrdrift.analyses.batches import Batch
+from ehrdrift.study.study import Study
+
+TABLES = ("periods", "characteristics", "groups")
+
+
+def batches(study: Study, model: str) -> list[Batch]:
+    return []
+
+
+def blocks(study: Study) -> list[str]:
+    return [f"groups.{name}" for name in study.groups]
+
+
+def arguments(study: Study) -> dict[str, Any]:
+    groups = [[name, group.category] for name, group in study.groups.items()]
+    return {"describe": study.describe, "groups": groups}

@@ -1,0 +1,22 @@
+"""What a batch of fits hands to the analyses."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrdrift.cohorts.cohort import Index
+from ehrdrift.stats.metric import Scale
+
+
+@dataclass(frozen=True)
+class Predictions:
+    rows: Index
+    """Samples of the cohort, in order."""
+    scores: NDArray[np.floating]
+    """Variants by refits by rows, NaN where a refit has no say. All variants share those gaps."""
+    scale: Scale
+    facts: dict[str, Any] = field(default_factory=dict)
+    kept: bytes = b""
+    """Pickled models, packed apart so that reading the scores imports no model library."""

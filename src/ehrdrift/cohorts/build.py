@@ -1,0 +1,135 @@
+"""Builds one task's cohort from the stored records."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from pydantic import validate_call
+
+from ehrdrift import storage
+from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.cohorts.from_events import event_samples
+from ehrdrift.cohorts.from_table import table_samples
+from ehrdrift.cohorts.funnel import Funnel, Remaining
+from ehrdrift.cohorts.periods import Day, Period, cut_periods
+from ehrdrift.sources.records import Records, open_records
+from ehrdrift.sources.table import TableRecords
+from ehrdrift.sql import Connection, literal
+from ehrdrift.study.calendar import Timeline
+from ehrdrift.study.data import Data
+from ehrdrift.study.groups import LookBack
+from ehrdrift.study.tasks import ColumnTask, Task
+
+
+@validate_call
+def build_cohort(
+    *,
+    name: str,
+    data: Data,
+    task: Task,
+    timeline: Timeline,
+    look_back: LookBack,
+    seed: int,
+    records: list[Path],
+    samples: Path,
+    arrays: Path,
+    cohort: Path,
+    attrition: Path,
+) -> None:
+    key = f"tasks.{name}"
+    with open_records(data, records) as opened:
+        funnel = _candidates(opened, task, look_back, key)
+        periods = _narrow(funnel, opened, task, timeline, seed)
+        db = opened.db
+        _number_samples(db, seed, clustered=bool(data.cluster))
+        db.execute(f"""
+            COPY (SELECT sample, origin, subject_id, prediction_time FROM numbered)
+            TO {literal(samples)} (FORMAT parquet);
+            COPY (
+                SELECT subject_id, prediction_time, label::TINYINT AS label, period_label AS period
+                FROM numbered
+            ) TO {literal(cohort)} (FORMAT parquet, KV_METADATA {{format: '{data.format}'}})""")
+        storage.save(_as_arrays(db, key, periods), arrays)
+    with attrition.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, [*Remaining._fields, *data.marks], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(step._asdict() | data.marks for step in funnel.attrition)
+
+
+def _candidates(records: Records, task: Task, look_back: LookBack, key: str) -> Funnel:
+    if isinstance(records, TableRecords):
+        assert isinstance(task, ColumnTask)
+        return table_samples(records, task, key)
+    assert not isinstance(task, ColumnTask)
+    return event_samples(records, task, look_back, key)
+
+
+def _narrow(
+    funnel: Funnel, records: Records, task: Task, timeline: Timeline, seed: int
+) -> list[Period]:
+    """Apply the filters that every source shares, and give each sample its period."""
+    if timeline.train_from or timeline.periods.starts:
+        funnel.keep(f"from {timeline.first_day}", f"date >= {literal(timeline.first_day)}")
+    if names := records.data.cluster:
+        for position, name in enumerate(names):
+            funnel.add(f"cluster_{position}", records.attribute(name, "data.cluster"))
+        funnel.keep(
+            "has a cluster", " AND ".join(f"cluster_{i} NOTNULL" for i in range(len(names)))
+        )
+    if task.one_per_patient:
+        funnel.add(
+            "stay_identity",
+            "SELECT origin, min(identity) OVER (PARTITION BY stay) AS value FROM samples",
+        )
+        chance = _hash(seed, "stay", "subject_id", "stay_identity")
+        order = f"date, {chance}" if task.one_per_patient == "first" else chance
+        funnel.keep_first(f"one stay a patient ({task.one_per_patient})", 1, "subject_id", order)
+    periods = cut_periods(timeline, _days(records.db))
+    _place_in_periods(funnel, periods)
+    if task.per_period:
+        chance = _hash(seed, "sample", "subject_id", "identity")
+        funnel.keep_first(f"{task.per_period} a period", task.per_period, "period", chance)
+    return periods
+
+
+def _hash(seed: int, purpose: str, *columns: str) -> str:
+    """MD5, because DuckDB's own hash may change between releases."""
+    return f"md5_number_lower(concat_ws('|', {seed}, '{purpose}', {', '.join(columns)}))"
+
+
+def _days(db: Connection) -> list[Day]:
+    days = db.execute("""
+        SELECT date::DATE AS day, greatest(max(until)::DATE, day + 1), count(DISTINCT stay)
+        FROM samples GROUP BY day ORDER BY day""").fetchall()
+    return [Day(*day) for day in days]
+
+
+def _place_in_periods(funnel: Funnel, periods: list[Period]) -> None:
+    rows = (f"({i}, {literal(p.start)}, {literal(p.label)})" for i, p in enumerate(periods))
+    funnel.db.execute(
+        f"CREATE TABLE periods AS FROM (VALUES {', '.join(rows)}) _(period, opens, period_label)"
+    )
+    funnel.add(
+        "period",
+        "SELECT origin, periods.period AS value FROM samples ASOF JOIN periods ON date >= opens",
+    )
+
+
+def _number_samples(db: Connection, seed: int, clustered: bool) -> None:
+    unit = "*COLUMNS('^cluster_\\d+$')" if clustered else "subject_id"
+    db.execute(f"""
+        CREATE TABLE numbered AS
+        SELECT *, {_hash(seed, "unit", unit)} AS unit,
+            row_number() OVER (
+                ORDER BY date, subject_id::VARCHAR, prediction_time, identity, label
+            )::INTEGER - 1 AS sample
+        FROM samples JOIN periods USING (period) ORDER BY sample""")
+
+
+def _as_arrays(db: Connection, key: str, periods: list[Period]) -> Cohort:
+    columns = db.execute("""
+        SELECT period, coalesce(label::FLOAT, 'nan') AS label,
+            coalesce(known_at, date) AS known_at, md5_number_lower(subject_id::VARCHAR) AS patient,
+            min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit
+        FROM numbered ORDER BY sample""").fetchnumpy()
+    return Cohort(key, tuple(periods), **{name: np.asarray(a) for name, a in columns.items()})

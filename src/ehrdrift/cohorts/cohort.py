@@ -1,0 +1,76 @@
+"""A cohort as arrays, and the one way to name a set of its rows."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrdrift.cohorts.periods import Period
+
+Index = NDArray[np.intp]
+
+FEWEST_PATIENTS = 11
+"""No metric, and nothing in the report, rests on fewer patients with or without the outcome."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labelled samples in some periods and a range of draws. It expresses every split."""
+
+    periods: range
+    draws: tuple[float, float] = (0.0, 1.0)
+    """[low, high), wrapping round from 1 to 0 if high is the smaller."""
+    known_by: date | None = None
+
+
+class Counts(NamedTuple):
+    """Patients with the outcome and without it."""
+
+    positive: int
+    negative: int
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """One element a sample, in order of time."""
+
+    key: str
+    periods: tuple[Period, ...]
+    period: NDArray[np.int32]
+    label: NDArray[np.float32]
+    """NaN if unknown."""
+    known_at: NDArray[np.datetime64]
+    patient: NDArray[np.uint64]
+    stay: NDArray[np.int64]
+    unit: NDArray[np.uint64]
+    """A hash of the seed and the patient or cluster. It decides folds and bootstrap weights."""
+
+    @property
+    def training(self) -> range:
+        return range(sum(period.training for period in self.periods))
+
+    @property
+    def later(self) -> range:
+        return range(len(self.training), len(self.periods))
+
+    def select(self, rows: Rows) -> Index:
+        first, last = np.searchsorted(self.period, (rows.periods.start, rows.periods.stop))
+        draw = (self.unit[first:last] >> np.uint64(11)) / 2.0**53
+        low, high = rows.draws
+        chosen = (draw >= low) & (draw < high) if low <= high else (draw >= low) | (draw < high)
+        chosen &= ~np.isnan(self.label[first:last])
+        if rows.known_by:
+            chosen &= self.known_at[first:last] <= np.datetime64(rows.known_by)
+        return first + np.flatnonzero(chosen)
+
+    def in_period(self, period: int) -> Index:
+        return self.select(Rows(range(period, period + 1)))
+
+    def count(self, index: Index) -> Counts:
+        patient, label = self.patient[index], self.label[index]
+        return Counts(*(len(np.unique(patient[label == value])) for value in (1, 0)))
+
+    def can_judge(self, index: Index) -> bool:
+        return min(self.count(index)) >= FEWEST_PATIENTS

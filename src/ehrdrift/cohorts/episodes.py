@@ -1,0 +1,65 @@
+"""Stays, with the deaths that belong to them, and the stretch of time that the data covers."""
+
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from ehrdrift.sources.events import EventRecords
+from ehrdrift.sql import is_in, scalar
+from ehrdrift.study.calendar import parse_span
+
+
+def create_episodes(records: EventRecords) -> None:
+    """Create `episodes`: stay, subject_id, start, discharge, finish, next_start and died."""
+    concepts = records.concepts
+    records.db.execute(f"""
+        CREATE TABLE episodes AS
+        WITH deaths AS (
+            SELECT subject_id, min(latest) AS death FROM events
+            WHERE {concepts.condition("death")} GROUP BY subject_id
+        ), discharged_dead AS (
+            SELECT DISTINCT subject_id, latest AS finish, true AS dead_at_discharge FROM events
+            WHERE {concepts.condition("discharged_dead")}
+        ), ordered AS (
+            SELECT *, row_number() OVER (ORDER BY subject_id, start) AS stay,
+                lead(start) OVER (PARTITION BY subject_id ORDER BY start) AS next_start,
+                death >= start AND coalesce(next_start > death, true) AS last_alive,
+                -- Some systems record no discharge for a patient who dies.
+                CASE WHEN last_alive AND death - start <= max(finish - start) OVER () THEN death END
+                    AS ended_by_death
+            FROM stays LEFT JOIN deaths USING (subject_id)
+            LEFT JOIN discharged_dead USING (subject_id, finish)
+        )
+        SELECT stay, subject_id, start, next_start,
+            coalesce(discharge, ended_by_death) AS discharge,
+            coalesce(finish, ended_by_death) AS finish,
+            CASE WHEN dead_at_discharge OR (last_alive AND death::DATE = ordered.finish::DATE)
+                THEN least(death, ordered.finish)
+                ELSE coalesce(death, min(ordered.finish) FILTER (dead_at_discharge)
+                    OVER (PARTITION BY subject_id)) END AS died
+        FROM ordered""")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    start: datetime
+    end: datetime
+    long_stay: timedelta
+    """The 99th-percentile stay, in whole days."""
+
+
+def coverage(records: EventRecords) -> Coverage:
+    db = records.db
+    days = scalar(
+        db, "SELECT ceil(quantile_disc(epoch(finish - start), 0.99) / 86400) FROM episodes"
+    )
+    long_stay = timedelta(days=days or 0)
+    if covers := records.data.covers:
+        first, last = parse_span(covers[0])[0], parse_span(covers[1])[1]
+        return Coverage(datetime.combine(first, time()), datetime.combine(last, time()), long_stay)
+    # Birth and death come from registers that reach beyond the hospital's own records.
+    registers = records.concepts.codes("birth") + records.concepts.codes("death")
+    [(earliest, latest)] = db.execute(
+        f"SELECT min(earliest), max(latest) FROM codes WHERE NOT {is_in('code', registers)}"
+    ).fetchall()
+    start = scalar(db, "SELECT min(start) FROM episodes") or earliest
+    return Coverage(start or datetime.min, latest or datetime.max, long_stay)

@@ -1,0 +1,73 @@
+"""Candidate samples from a table: each row, with the label that it holds."""
+
+from datetime import timedelta
+
+from ehrdrift.cohorts.funnel import Funnel
+from ehrdrift.errors import StudyError, listed
+from ehrdrift.sources.cells import id_type
+from ehrdrift.sources.table import TableRecords
+from ehrdrift.sql import first_column, is_in, literal
+from ehrdrift.study.tasks import ColumnTask
+
+YES, NO = {"1", "true", "yes", "t", "y"}, {"0", "false", "no", "f", "n"}
+
+
+def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
+    value = f"lower({records.text(task.label, f'{key}.label')})"
+    found = first_column(
+        records.db, f"SELECT DISTINCT {value} FROM rows WHERE {value} NOTNULL ORDER BY 1"
+    )
+    positive, negative = _sides(task, found, key)
+    copy = "row_number() OVER (PARTITION BY __fingerprint)"
+    identity = f"__fingerprint || '#' || {copy}"
+    if records.data.subject:
+        text = records.text(records.data.subject, "data.subject")
+        subject = f"{text}::{id_type(records.db, 'rows', text)}"
+    else:
+        subject = f"(md5_number_lower({identity}) >> 1)::BIGINT"
+    funnel = Funnel(
+        records.db,
+        key,
+        "rows in the table",
+        f"""SELECT file_row_number AS origin, {subject} AS subject_id, file_row_number AS stay,
+            {identity} AS identity, __time AS prediction_time, __time AS date, __until AS until,
+            CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
+                AS label,
+            -- A row dated by its year may be from that year's last day.
+            if(__time::TIME = TIME '00:00:00', __until, __time)
+                + {literal(task.within or timedelta(0))} AS known_at
+        FROM rows""",
+    )
+    funnel.keep("has a time", "date NOTNULL")
+    if records.data.subject:
+        funnel.keep("has a patient id", "subject_id NOTNULL")
+    return funnel
+
+
+def _sides(task: ColumnTask, found: list[str], key: str) -> tuple[set[str], set[str]]:
+    """Which of the column's values mean that the outcome happened, and which that it did not."""
+    if not task.positive:
+        if strange := [value for value in found if value not in YES | NO]:
+            raise StudyError(
+                f"{key}: the column '{task.label}' holds {listed(strange)}, not only 1/0, "
+                "true/false or yes/no. List its values under `positive` and `negative`."
+            )
+        return YES, NO
+
+    def spellings(side: str, values: tuple[str, ...]) -> set[str]:
+        plain = {value.strip().lower().removesuffix(".0") for value in values}
+        if absent := sorted(plain.difference(found)):
+            raise StudyError(
+                f"{key}.{side}: {listed(absent)} is never in the column '{task.label}', "
+                f"which holds {listed(found)}."
+            )
+        return plain
+
+    positive = spellings("positive", task.positive)
+    others = [value for value in found if value not in positive]
+    if not task.negative and len(others) > 1:
+        raise StudyError(
+            f"{key}: the column '{task.label}' also holds {listed(others)}. "
+            "List under `negative` those that mean no outcome; the rest count as unknown."
+        )
+    return positive, spellings("negative", task.negative) or set(others)

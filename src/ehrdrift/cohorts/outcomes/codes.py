@@ -1,0 +1,33 @@
+"""Any event whose code matches a pattern."""
+
+from functools import cached_property
+
+from ehrdrift.cohorts.outcomes.base import Outcome
+from ehrdrift.errors import StudyError
+from ehrdrift.patterns import matching_codes
+from ehrdrift.sql import is_in
+from ehrdrift.study.tasks import OutcomeCodes
+
+
+class Codes(Outcome):
+    @cached_property
+    def codes(self) -> set[str]:
+        assert isinstance(self.task.outcome, OutcomeCodes)
+        known = self.records.concepts.known_codes
+        return set(matching_codes(self.task.outcome.codes, known, f"{self.key}.outcome"))
+
+    def onsets(self) -> str:
+        if self.codes.isdisjoint(self.records.codes_where("timed > 0")):
+            raise StudyError(f"{self.key}.outcome: those codes have no times. Name timed events.")
+        return f"""
+            SELECT stay, latest AS onset FROM episodes
+            ASOF JOIN (
+                SELECT subject_id AS patient, latest FROM events
+                WHERE time NOTNULL AND {is_in("code", sorted(self.codes))}
+            ) ON subject_id = patient AND start <= latest"""
+
+    def settled(self, finish: str) -> str:
+        end = self.window_end(finish)
+        if self.codes.isdisjoint(self.records.concepts.codes("billing")):
+            return end
+        return f"CASE WHEN {finish} > {end} THEN {finish} WHEN {finish} NOTNULL THEN {end} END"

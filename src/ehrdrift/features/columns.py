@@ -1,0 +1,98 @@
+"""Features from the columns of a table: numbers, categories, and bags of codes."""
+
+from collections.abc import Mapping
+
+from ehrdrift.errors import StudyError, listed
+from ehrdrift.features.entries import Column, Entries
+from ehrdrift.features.fetching import fetch_entries
+from ehrdrift.patterns import folded, matching_columns
+from ehrdrift.sources.cells import not_numbers, unreadable
+from ehrdrift.sources.table import TableRecords
+from ehrdrift.sql import first_column, identifier, is_in, literal, text_list
+from ehrdrift.study.groups import Features
+
+# Also <0.1, > 89, 98,6 and 12 %: a person reads those as numbers, so they are no categories.
+NUMBER_LIKE = r"[<>=~≤≥ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?%?"  # noqa: RUF001
+
+
+def column_features(
+    records: TableRecords, group: Features, key: str, taken: Mapping[str, Features], exact: bool
+) -> Entries:
+    """`taken` holds the columns that this group may not use, under the keys that use them."""
+    plain = matching_columns(group.columns, records.columns, f"{key}.columns")
+    coded = matching_columns(group.code_columns, records.columns, f"{key}.code_columns")
+    _check_free(records, plain, coded, key, taken)
+    _create_cells(records, [*plain, *coded])
+    db = records.db
+    numeric = _numeric_columns(records, plain, key, all_required=exact)
+    db.execute(f"""
+        CREATE TABLE meanings AS
+        SELECT name, raw, number,
+            CASE WHEN name IN {text_list(numeric)} THEN 'value'
+                WHEN name IN {text_list(coded)} THEN 'count' ELSE 'flag' END AS kind,
+            if(kind = 'count', text, name) AS feature, if(kind = 'flag', lower(text), '') AS detail,
+            dense_rank() OVER (ORDER BY kind, if(kind = 'count', feature, lower(feature)), detail)
+                - 1 AS place
+        FROM spellings""")
+    columns = db.execute(
+        "SELECT feature, detail, kind FROM meanings GROUP BY ALL ORDER BY min(place)"
+    )
+    query = """
+        SELECT sample, place, if(kind = 'value', any_value(number), count(*))
+        FROM cells JOIN meanings USING (name, raw) GROUP BY sample, place, kind"""
+    return fetch_entries(db, [Column(*row) for row in columns.fetchall()], [query], exact)
+
+
+def _check_free(
+    records: TableRecords,
+    plain: list[str],
+    coded: list[str],
+    key: str,
+    taken: Mapping[str, Features],
+) -> None:
+    if both := [name for name in plain if name in coded]:
+        raise StudyError(f"{key}: {listed(both)} is in `columns` and `code_columns`. Keep one.")
+    for owner, other in taken.items():
+        used = matching_columns((*other.columns, *other.code_columns), records.columns, owner)
+        if shared := sorted({*plain, *coded}.intersection(used), key=folded):
+            raise StudyError(
+                f"{key}: {listed(shared)} is already used by {owner}. Take it out of this group."
+            )
+
+
+def _create_cells(records: TableRecords, names: list[str]) -> None:
+    """Create `cells`, one row a filled cell, and `spellings`, one row a distinct one."""
+    cells = records.cells
+    text = cells.text("raw")
+    records.db.execute(f"""
+        CREATE TABLE cells AS
+        SELECT sample, unnest({text_list(names)}) AS name,
+            unnest([{", ".join(f"rows.{identifier(name)}" for name in names)}]) AS raw
+        FROM rows JOIN samples ON rows.file_row_number = samples.origin;
+
+        CREATE TABLE spellings AS
+        SELECT name, raw, {text} AS text, {cells.number("text")} AS number, uses
+        FROM (SELECT name, raw, count(*) AS uses FROM cells GROUP BY ALL)
+        WHERE text NOTNULL AND {cells.is_recorded("number")}""")
+
+
+def _numeric_columns(
+    records: TableRecords, names: list[str], key: str, all_required: bool
+) -> list[str]:
+    """A column is numeric if numbers fill half its cells, or are half its distinct values."""
+    like = f"regexp_full_match(text, {literal(NUMBER_LIKE)})"
+    numeric = first_column(
+        records.db,
+        f"""SELECT name FROM spellings WHERE {is_in("name", names)} GROUP BY name
+            HAVING {all_required} OR 2 * sum(uses * {like}::INTEGER) >= sum(uses)
+                OR count_if({like}) > greatest(count(*) / 2, 5)
+            ORDER BY name""",
+    )
+    broken = first_column(
+        records.db,
+        f"SELECT name FROM spellings WHERE number IS NULL AND {is_in('name', numeric)} ORDER BY 1",
+    )
+    if broken:
+        spellings = f"(FROM spellings WHERE name = {literal(broken[0])})"
+        raise not_numbers(key, broken[0], unreadable(records.db, spellings, "text", "number"))
+    return numeric

@@ -1,0 +1,54 @@
+"""What every model offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix, hstack
+
+from ehrdrift.cohorts.cohort import Index
+from ehrdrift.features.block import Block
+from ehrdrift.features.encoding import SparseEncoder
+from ehrdrift.stats.metric import Scale
+from ehrdrift.study.models import Device, ModelSettings
+
+
+class Encoder(Protocol):
+    def transform(self, block: Block, rows: Index) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Any
+    labels: NDArray[np.float32]
+
+
+class Model(ABC):
+    scale: Scale = "logit"
+    """What `predict` returns. Raw scores keep the ranks that rounded probabilities would tie."""
+
+    def __init__(self, settings: ModelSettings, seed: int, device: Device) -> None:
+        self.settings, self.seed, self.device = settings, seed, device
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether to set validation rows aside. Otherwise the model trains on them too."""
+        return False
+
+    def fit_encoder(self, block: Block, rows: Index) -> Encoder:
+        return SparseEncoder.fit(block, rows)
+
+    def join(self, groups: Sequence[Any]) -> Any:
+        """One input from each group's encoded features."""
+        joined = hstack(groups, format="csr")
+        # A group with nothing in it should predict a constant, but libraries refuse no columns.
+        return joined if joined.shape[1] else csr_matrix((joined.shape[0], 1), dtype=np.float32)
+
+    @abstractmethod
+    def fit(self, training: Examples, validation: Examples | None) -> None: ...
+
+    @abstractmethod
+    def predict(self, features: Any) -> NDArray[np.floating]: ...

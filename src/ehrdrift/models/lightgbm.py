@@ -1,0 +1,74 @@
+"""LightGBM, stopped early on the validation rows' log loss."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ehrdrift.cohorts.cohort import Index
+from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.features.block import Block
+from ehrdrift.features.encoding import SparseEncoder
+from ehrdrift.imports import hidden
+from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.threads import job_threads
+
+# LightGBM imports these if it can, for wrappers that are not used here. That takes a second a job.
+with hidden("sklearn", "pandas", "pyarrow"):
+    import lightgbm
+
+DEFAULTS = {
+    "objective": "binary",
+    "learning_rate": 0.1,
+    "num_leaves": 8,
+    "max_bin": 31,
+    "feature_fraction": 0.5,
+    "min_data_in_leaf": 20,
+    "early_stopping_round": 10,
+    "deterministic": True,
+    "force_row_wise": True,
+    "verbosity": -1,
+}
+MOST_TREES, TREES_WITHOUT_VALIDATION = 1000, 100
+
+
+class LightGBM(Model):
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        given = {_main_name(name): value for name, value in self.settings.params.items()}
+        return DEFAULTS | {"seed": self.seed} | given | {"num_threads": job_threads()}
+
+    @property
+    def stops_early(self) -> bool:
+        return bool(self.params["early_stopping_round"])
+
+    def fit_encoder(self, block: Block, rows: Index) -> Encoder:
+        # No split can use a column that is filled in fewer rows than a leaf needs.
+        return SparseEncoder.fit(block, rows, fewest_rows=self.params["min_data_in_leaf"])
+
+    def fit(self, training: Examples, validation: Examples | None) -> None:
+        params = {"num_iterations": MOST_TREES if validation else TREES_WITHOUT_VALIDATION}
+        params |= self.params | ({} if validation else {"early_stopping_round": 0})
+        rows = lightgbm.Dataset(training.features, training.labels)
+        watched = [rows.create_valid(validation.features, validation.labels)] if validation else []
+        try:
+            self.booster = lightgbm.train(params, rows, valid_sets=watched)
+        except lightgbm.basic.LightGBMError as error:
+            raise StudyError(f"models: LightGBM refused: {error}. Check `params`.") from None
+
+    def predict(self, features: csr_matrix) -> NDArray[np.floating]:
+        scores = self.booster.predict(features, raw_score=True, num_threads=job_threads())
+        return np.asarray(scores, dtype=np.float32)
+
+
+def _main_name(name: str) -> str:
+    """LightGBM would ignore a misspelt name, and let a default of ours override an alias."""
+    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    main_names = {alias: main for main, names in aliases.items() for alias in names}
+    if name not in main_names:
+        raise StudyError(
+            f"models: LightGBM has no parameter '{name}'. {suggestion(name, main_names)}"
+        )
+    return main_names[name]

@@ -1,0 +1,87 @@
+"""Trains any Fit, and predicts with the result."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrdrift.cohorts.cohort import Cohort, Index, Rows
+from ehrdrift.errors import StudyError
+from ehrdrift.features.block import Block
+from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.fits import Fit
+from ehrdrift.registry import load
+from ehrdrift.study.models import Training
+
+FEWEST_TO_TRAIN = 20
+"""Patients with the outcome, and without it."""
+
+
+def can_train(cohort: Cohort, rows: Rows) -> bool:
+    return min(cohort.count(cohort.select(rows))) >= FEWEST_TO_TRAIN
+
+
+@dataclass(frozen=True)
+class Trained:
+    fit: Fit
+    model: Model
+    encoders: dict[str, Encoder]
+
+
+class Trainer:
+    """Successive fits on the same rows share their encoders and encoded features."""
+
+    def __init__(self, training: Training, cohort: Cohort, blocks: Mapping[str, Block]) -> None:
+        self.training, self.cohort, self.blocks = training, cohort, blocks
+        self._rows: Rows | None = None
+        self._encoders: dict[str, Encoder] = {}
+        self._encoded: dict[tuple[int, bytes], tuple[Encoder, Any]] = {}
+
+    def train(self, fit: Fit) -> Trained:
+        settings = self.training.model
+        model: Model = load(settings.implementation)(
+            settings, self._seed(fit), self.training.device
+        )
+        if fit.rows != self._rows:
+            self._rows, self._encoders, self._encoded = fit.rows, {}, {}
+        rows = self.cohort.select(fit.rows)
+        for group in set(fit.groups) - self._encoders.keys():
+            self._encoders[group] = model.fit_encoder(self.blocks[group], rows)
+        trained = Trained(fit, model, {group: self._encoders[group] for group in fit.groups})
+        if not (settings.given or self._has_both_labels(rows)):
+            raise StudyError(
+                f"{self.cohort.key}: holding out one fold leaves a single class to train on. "
+                "The outcomes sit in too few clusters: use smaller ones, or a later `train_until`."
+            )
+        validation = self.cohort.select(fit.validation)
+        rest = np.setdiff1d(rows, validation, assume_unique=True)
+        if model.stops_early and self._has_both_labels(validation) and self._has_both_labels(rest):
+            model.fit(self._examples(trained, rest), self._examples(trained, validation))
+        else:
+            model.fit(self._examples(trained, rows), None)
+        return trained
+
+    def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
+        if not len(rows):
+            return np.empty(0, dtype=np.float32)
+        return trained.model.predict(self._examples(trained, rows).features)
+
+    def _examples(self, trained: Trained, rows: Index) -> Examples:
+        groups = []
+        for group, encoder in trained.encoders.items():
+            key = (id(encoder), rows.tobytes())
+            if key not in self._encoded:
+                # Holding the encoder keeps its id from being reused.
+                self._encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
+            groups.append(self._encoded[key][1])
+        return Examples(trained.model.join(groups), self.cohort.label[rows])
+
+    def _has_both_labels(self, rows: Index) -> bool:
+        return 0 < self.cohort.label[rows].sum() < len(rows)
+
+    def _seed(self, fit: Fit) -> int:
+        identity = repr((self.training.seed, fit)).encode()
+        return int.from_bytes(hashlib.sha256(identity).digest()[:4]) >> 1

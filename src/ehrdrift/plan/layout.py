@@ -1,0 +1,41 @@
+"""Where every file of a run lives, as patterns that the rules and the plan share."""
+
+from pathlib import Path
+
+from ehrdrift.registry import ANALYSES, load
+
+STEPS = "_steps"
+
+
+class Layout:
+    def __init__(self, output: Path) -> None:
+        steps = output / STEPS
+        self.errors = steps / "errors"
+        # Markers outlive `_steps`, so deleting that folder reruns nothing.
+        self.marker = f"{output}/.versions/{{step}}/{{digest}}"
+        self._logs = f"{steps}/logs"
+        self.outputs: dict[str, dict[str, str]] = {
+            "simulate": {"folder": f"{output}/simulated"},
+            "table": {"destination": f"{steps}/table/{{digest}}.parquet"},
+            "events": {"destination": f"{steps}/events/{{shard}}/{{digest}}"},
+            "cohort": {
+                "samples": f"{steps}/cohort/{{task}}/samples.parquet",
+                "arrays": f"{steps}/cohort/{{task}}/arrays.pickle",
+                "cohort": f"{output}/{{task}}/cohort.parquet",
+                "attrition": f"{output}/{{task}}/attrition.csv",
+            },
+            "features": {
+                "destination": f"{steps}/features/{{task}}/{{block}}/{{shard}}/{{digest}}.pickle"
+            },
+            "fit": {"destination": f"{steps}/fit/{{task}}/{{model}}/{{batch}}/{{digest}}.pickle"},
+            "figures": {"folder": f"{output}/figures/{{task}}/{{analysis}}"},
+            "report": {"page": f"{output}/report.html", "summary": f"{output}/summary.json"},
+        }
+        for name, analysis in ANALYSES.items():
+            self.outputs[f"summarise_{name}"] = {
+                table: f"{output}/{{task}}/{name}/{table}.csv"
+                for table in load(f"{analysis.package}.plan:TABLES")
+            }
+
+    def log(self, rule: str, *wildcards: str) -> str:
+        return "/".join([self._logs, rule, *(f"{{{name}}}" for name in wildcards)]) + ".log"

@@ -1,0 +1,75 @@
+"""Every job of a study. The study file alone fixes them; no data is read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ehrdrift.errors import StudyError
+from ehrdrift.plan.code import template_digest
+from ehrdrift.plan.graph import Graph
+from ehrdrift.plan.steps import Step
+from ehrdrift.plan.task import TaskPlan
+from ehrdrift.registry import ANALYSES, EVENT_SOURCES
+from ehrdrift.study.data import FlatFiles, SimulatedData, TableData
+from ehrdrift.study.simulation import Hospital
+from ehrdrift.study.study import Study
+
+
+class Plan:
+    def __init__(self, study: Study, scripts: Path) -> None:
+        self.study, self.graph = study, Graph(study.output, scripts)
+        stored = self._records()
+        self.report = self._report(
+            [TaskPlan(self.graph, study, name, stored) for name in study.tasks]
+        )
+
+    def _records(self) -> list[Step]:
+        data = self.study.data
+        after, files = [], []
+        if isinstance(data, SimulatedData):
+            hospital = data.model_dump(mode="json", include=set(Hospital.model_fields))
+            after = [self.graph.add("simulate", {}, {"hospital": hospital}, {})]
+        else:
+            files = data.files()
+        watched = files + (data.queried_files() if isinstance(data, FlatFiles) else [])
+        _require_outside(watched, self.study.output)
+        if isinstance(data, TableData):
+            return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]
+        return [
+            self.graph.add(
+                "events",
+                {"shard": str(shard)},
+                {"data": data, "shard": shard},
+                {"files": files or [after[0].output]},
+                after=after,
+                files=watched,
+                selected=[EVENT_SOURCES[data.format]],
+            )
+            for shard in range(data.shards)
+        ]
+
+    def _report(self, tasks: list[TaskPlan]) -> Step:
+        results = {
+            task.name: {
+                "attrition": task.cohort.outputs["attrition"],
+                "tables": {name: step.outputs for name, step in task.tables.items()},
+                "figures": {name: step.output for name, step in task.figures.items()},
+            }
+            for task in tasks
+        }
+        shown = [(task.cohort, *task.tables.values(), *task.figures.values()) for task in tasks]
+        return self.graph.add(
+            "report",
+            {},
+            {"study": self.study},
+            {"results": results},
+            after=[step for steps in shown for step in steps],
+            selected=[ANALYSES[name].section for name in tasks[0].tables],
+            salt=template_digest(),
+        )
+
+
+def _require_outside(files: Sequence[Path], output: Path) -> None:
+    """The run would take its own results for data, and overwrite what it reads."""
+    for file in files:
+        if file.resolve().is_relative_to(output.resolve()):
+            raise StudyError(f"output: '{output}' holds the input '{file}'. Choose another folder.")

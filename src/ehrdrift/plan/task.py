@@ -1,0 +1,124 @@
+"""The jobs of one task, from its cohort to its figures."""
+
+from collections.abc import Iterable
+
+from ehrdrift.analyses.batches import Batch
+from ehrdrift.plan.code import outside_digest
+from ehrdrift.plan.graph import Graph
+from ehrdrift.plan.steps import Step
+from ehrdrift.registry import ANALYSES, METRICS, MODELS, OUTCOMES, load
+from ehrdrift.study.data import parquet_files
+from ehrdrift.study.groups import Features, LookBack
+from ehrdrift.study.study import Study
+from ehrdrift.study.tasks import ColumnTask, LabelFileTask, OutcomeTask
+
+
+class TaskPlan:
+    def __init__(self, graph: Graph, study: Study, name: str, stored: list[Step]) -> None:
+        self.graph, self.study, self.name, self.stored = graph, study, name, stored
+        self.task = self.study.tasks[name]
+        self.records = [step.output for step in stored]
+        self.cohort = self._cohort()
+        self.blocks = {key: self._features(key) for key in self.study.blocks}
+        analyses = ["description", *self.study.analyses.names]
+        self.tables = {analysis: self._summarise(analysis) for analysis in analyses}
+        self.figures = {
+            analysis: self._figures(analysis, draw)
+            for analysis in analyses
+            if (draw := ANALYSES[analysis].figures)
+        }
+
+    def _cohort(self) -> Step:
+        study, task = self.study, self.task
+        settings = {"name": self.name, "data": study.data, "task": task, "seed": study.seed}
+        look_back = LookBack.of(list(study.blocks.values()))
+        key = f"tasks.{self.name}.labels"
+        return self.graph.add(
+            "cohort",
+            {"task": self.name},
+            settings | {"timeline": study.timeline, "look_back": look_back},
+            {"records": self.records},
+            after=self.stored,
+            files=parquet_files(task.labels, key) if isinstance(task, LabelFileTask) else (),
+            selected=[OUTCOMES[task.kind]] if isinstance(task, OutcomeTask) else [],
+        )
+
+    def _features(self, key: str) -> list[Step]:
+        blocks, is_group = self.study.blocks, key.startswith("groups.")
+        taken = {}
+        if isinstance(self.task, ColumnTask):
+            # A group checks only those before it, so that a new last group reruns no other.
+            earlier = list(blocks)[: list(blocks).index(key)] if is_group else []
+            taken = {f"tasks.{self.name}.label": Features(columns=(self.task.label,))}
+            taken |= {other: blocks[other] for other in earlier}
+        settings = {"key": key, "data": self.study.data, "group": blocks[key], "taken": taken}
+        return [
+            self.graph.add(
+                "features",
+                {"task": self.name, "block": key, "shard": str(shard)},
+                settings | {"exact": not is_group, "shard": shard},
+                {"records": self.records, "samples": self.cohort.outputs["samples"]},
+                after=[*self.stored, self.cohort],
+            )
+            for shard in range(len(self.records))
+        ]
+
+    def _block_paths(self, keys: Iterable[str]) -> dict[str, list[str]]:
+        return {key: [step.output for step in self.blocks[key]] for key in keys}
+
+    def _fit(self, model: str, batch: Batch) -> Step:
+        training = self.study.training(model)
+        imported = training.model.type not in MODELS
+        return self.graph.add(
+            "fit",
+            {"task": self.name, "model": model, "batch": batch.name},
+            {"training": training, "run": batch.run, "arguments": batch.arguments},
+            {"arrays": self.cohort.outputs["arrays"], "blocks": self._block_paths(batch.blocks)},
+            after=[self.cohort, *(step for key in batch.blocks for step in self.blocks[key])],
+            selected=[batch.run, training.model.implementation],
+            salt=outside_digest(model, training.model.type) if imported else "",
+        )
+
+    def _summarise(self, analysis: str) -> Step:
+        package, study = ANALYSES[analysis].package, self.study
+        planner = load(f"{package}.plan")
+        fits = {
+            model: {batch.name: self._fit(model, batch) for batch in batches}
+            for model in study.models
+            if (batches := planner.batches(study, model))
+        }
+        arguments = planner.arguments(study)
+        blocks = planner.blocks(study) if hasattr(planner, "blocks") else []
+        summarise = f"{package}.tables:summarise"
+        settings = {"summarise": summarise, "arguments": arguments, "data": study.data}
+        paths = {
+            "records": self.records,
+            "samples": self.cohort.outputs["samples"],
+            "arrays": self.cohort.outputs["arrays"],
+            "blocks": self._block_paths(blocks),
+            "fits": {m: {b: step.output for b, step in steps.items()} for m, steps in fits.items()},
+        }
+        return self.graph.add(
+            f"summarise_{analysis}",
+            {"task": self.name},
+            settings | {"evaluation": study.evaluation},
+            paths,
+            after=[
+                *self.stored,
+                self.cohort,
+                *(step for key in blocks for step in self.blocks[key]),
+                *(step for steps in fits.values() for step in steps.values()),
+            ],
+            selected=[summarise, *METRICS.values()],
+            salt=repr(list(fits)),
+        )
+
+    def _figures(self, analysis: str, module: str) -> Step:
+        return self.graph.add(
+            "figures",
+            {"task": self.name, "analysis": analysis},
+            {"draw": f"{module}:draw", "task": self.name, "simulated": self.study.simulated},
+            {"tables": self.tables[analysis].outputs},
+            after=[self.tables[analysis]],
+            selected=[module],
+        )

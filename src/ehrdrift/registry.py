@@ -1,0 +1,61 @@
+"""Every pluggable name, mapped to an import path so that a job loads only what it uses."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+EVENT_SOURCES = {
+    "events": "ehrdrift.sources.long_table:read",
+    "meds": "ehrdrift.sources.meds:read",
+    "simulated": "ehrdrift.sources.meds:read",
+}
+
+OUTCOMES = {
+    "codes": "ehrdrift.cohorts.outcomes.codes:Codes",
+    "death": "ehrdrift.cohorts.outcomes.death:Death",
+    "long_stay": "ehrdrift.cohorts.outcomes.long_stay:LongStay",
+    "readmission": "ehrdrift.cohorts.outcomes.readmission:Readmission",
+}
+
+MODELS = {
+    "lightgbm": "ehrdrift.models.lightgbm:LightGBM",
+    "xgboost": "ehrdrift.models.xgboost:XGBoost",
+    "logistic": "ehrdrift.models.scikit_learn:Logistic",
+    "scores": "ehrdrift.models.scores:GivenScores",
+}
+IMPORTED_MODEL = "ehrdrift.models.scikit_learn:ImportedClassifier"
+
+METRICS = {
+    "auroc": "ehrdrift.stats.ranking:AUROC",
+    "auprc": "ehrdrift.stats.ranking:AUPRC",
+    "brier": "ehrdrift.stats.calibration:BRIER",
+    "ace": "ehrdrift.stats.ace:ACE",
+    "oe": "ehrdrift.stats.calibration:OE",
+}
+
+
+class Analysis(NamedTuple):
+    """The package that computes an analysis, and the modules that show it."""
+
+    package: str
+    section: str
+    figures: str | None
+
+
+def _analysis(name: str, figures: bool = True) -> Analysis:
+    return Analysis(
+        f"ehrdrift.analyses.{name}",
+        f"ehrdrift.report.sections.{name}",
+        f"ehrdrift.report.figures.{name}" if figures else None,
+    )
+
+
+ANALYSES = {
+    "description": _analysis("description", figures=False),
+    "decay": _analysis("decay"),
+    "attribution": _analysis("attribution"),
+    "retraining": _analysis("retraining"),
+}
+
+
+def load(path: str) -> Any:
+    return resolve_name(path)

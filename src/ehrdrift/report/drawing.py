@@ -1,0 +1,96 @@
+"""Saves an analysis's figures, and holds the look that they share."""
+
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from pydantic import validate_call
+
+from ehrdrift.registry import load
+from ehrdrift.tables import read_table
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000")
+ALARM, GREY = "#D55E00", "#6B7280"
+MOST_TICKS = 14
+
+STYLE = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "figure.constrained_layout.use": True,
+    "figure.titlesize": 11,
+    "figure.titleweight": "bold",
+    "font.size": 9,
+    "grid.color": "#E5E7EB",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+}
+
+
+@validate_call
+def draw_figures(
+    *, draw: str, task: str, simulated: bool, tables: dict[str, Path], folder: Path
+) -> None:
+    """`draw` is the import path of a function from tables to (name, title, Figure) triples."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        for name, title, figure in load(draw)(**{k: read_table(v) for k, v in tables.items()}):
+            mark = " (simulated data)" if simulated else ""
+            figure.suptitle(f"{task}: {title}{mark}", x=0.005, ha="left")
+            figure.savefig(folder / f"{name}.png", dpi=150)
+            figure.set_layout_engine("none")  # laying out again would double the time
+            figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+
+
+Drawn = Iterable[tuple[str, str, Figure]]
+
+
+def panels(count: int, height: float = 2.6) -> tuple[Figure, list[Axes]]:
+    columns = 1 if count == 1 else 2
+    rows = -(-count // columns)
+    figure = Figure(figsize=(8, 0.6 + height * rows))
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(names), cycle(PALETTE), strict=False))
+
+
+def plot_by_period(
+    axes: Axes, rows: pd.DataFrame, periods: Sequence[str], colour: str, label: str
+) -> None:
+    """A line with its interval as a band. A period with no estimate leaves a gap."""
+    aligned = rows.set_index("period").reindex(periods)
+    places = np.arange(len(periods))
+    axes.fill_between(places, aligned.lower, aligned.upper, color=colour, alpha=0.14, linewidth=0)
+    if aligned.estimate.count() == 1:
+        axes.vlines(places, aligned.lower, aligned.upper, color=colour)
+    axes.plot(places, aligned.estimate, "o-", color=colour, markersize=3.5, label=label)
+
+
+def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
+    step = -(-len(periods) // MOST_TICKS)
+    shown = periods[::step]
+    crowded = sum(len(period) + 2 for period in shown) > (50 if narrow else 105)
+    tilt, anchor = (40, "right") if crowded else (0, "center")
+    axes.set_xticks(range(0, len(periods), step), shown, rotation=tilt, ha=anchor)
+    axes.set_xlim(-0.5, len(periods) - 0.5)
+    axes.grid(axis="y")
+
+
+def add_legend(figure: Figure) -> None:
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=4)

@@ -1,0 +1,53 @@
+"""Each metric over time: the paper's Figure 2, with intervals and verdicts."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ehrdrift.report.drawing import (
+    ALARM,
+    GREY,
+    Drawn,
+    add_legend,
+    colours,
+    label_periods,
+    panels,
+    plot_by_period,
+)
+from ehrdrift.report.words import title
+
+
+def draw(metrics: pd.DataFrame, verdicts: pd.DataFrame, models: pd.DataFrame) -> Drawn:
+    everyone = metrics[metrics.subgroup == "all"]
+    decayed = verdicts[(verdicts.subgroup == "all") & (verdicts.verdict == "decayed")]
+    names = list(everyone.dropna(subset="estimate").metric.unique())
+    for file, heading, shown in (
+        ("over_time", f"{title(''.join(names[:1]))} over time", names[:1]),
+        ("other_metrics", "the other metrics over time", names[1:]),
+    ):
+        if shown:
+            figure, grid = panels(len(shown), height=2.9 if len(shown) == 1 else 2.3)
+            for axes, metric in zip(grid, shown, strict=True):
+                rows, marked = (table[table.metric == metric] for table in (everyone, decayed))
+                _panel(axes, metric, rows, marked, narrow=len(shown) > 1)
+            add_legend(figure)
+            yield file, heading, figure
+
+
+def _panel(
+    axes: Axes, metric: str, rows: pd.DataFrame, decayed: pd.DataFrame, narrow: bool
+) -> None:
+    periods = list(rows.period.unique())
+    for model, colour in colours(rows.model).items():
+        own = rows[rows.model == model]
+        plot_by_period(axes, own[own.period != "reference"], periods, colour, model)
+        reference = own[own.period == "reference"].iloc[0]
+        axes.vlines(0, reference.lower, reference.upper, color=colour)
+        axes.plot(0, reference.estimate, "D", color=colour, markersize=5)
+        axes.axhline(reference.estimate, color=colour, linestyle="--", linewidth=0.8)
+    if metric == "oe":
+        axes.axhline(1, color=GREY, linewidth=0.8)
+    if len(decayed):
+        places = decayed.period.map(periods.index)
+        axes.plot(places, decayed.value, "v", color=ALARM, markersize=8, label="decayed")
+    axes.set_ylabel(title(metric))
+    label_periods(axes, periods, narrow)

@@ -1,0 +1,76 @@
+"""Writes report.html and summary.json, from the tables and figures alone."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import BaseModel, validate_call
+from pydantic_core import to_json
+
+from ehrdrift.registry import ANALYSES, load
+from ehrdrift.report.methods import methods
+from ehrdrift.report.parts import Answer, TaskResults
+from ehrdrift.report.sections import attrition
+from ehrdrift.study.study import Study
+from ehrdrift.tables import read_table
+
+PACKAGES = (
+    "ehrdrift",
+    "duckdb",
+    "lightgbm",
+    "numpy",
+    "scikit-learn",
+    "scipy",
+    "snakemake",
+    "xgboost",
+)
+
+
+class TaskFiles(BaseModel):
+    attrition: Path
+    tables: dict[str, dict[str, Path]]
+    figures: dict[str, Path]
+
+    def read(self, name: str) -> TaskResults:
+        tables = {
+            analysis: {table: read_table(path) for table, path in paths.items()}
+            for analysis, paths in self.tables.items()
+        }
+        return TaskResults(name, read_table(self.attrition), tables, self.figures)
+
+
+@validate_call
+def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, summary: Path) -> None:
+    tasks = [files.read(name) for name, files in results.items()]
+    description, *analyses = (load(ANALYSES[name].section) for name in tasks[0].tables)
+    answers: dict[str, list[Answer]] = {
+        task.name: [answer for part in (*analyses, description) for answer in part.answers(task)]
+        for task in tasks
+    }
+    sections = {
+        part.HEADING: exhibits
+        for part in (description, *analyses, attrition)
+        if (exhibits := list(part.exhibits(tasks)))
+    }
+    versions = {package: version(package) for package in PACKAGES}
+    environment = Environment(
+        loader=PackageLoader("ehrdrift.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    html = environment.get_template("page.html").render(
+        study=study, answers=answers, sections=sections, methods=methods(study), versions=versions
+    )
+    page.write_text(html, encoding="utf-8")
+    document: dict[str, Any] = {
+        "simulated": study.simulated,
+        "tasks": {task: [asdict(answer) for answer in own] for task, own in answers.items()},
+        "study": study.model_dump(mode="json", exclude_none=True),
+        "seed": study.seed,
+        "versions": versions,
+    }
+    summary.write_bytes(to_json(document, indent=2, inf_nan_mode="null") + b"\n")

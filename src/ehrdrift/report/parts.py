@@ -1,0 +1,56 @@
+"""What a section of the report is made of.
+
+A section is a module with HEADING, `answers(task)` and `exhibits(tasks)`.
+"""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+Tone = Literal["decayed", "stable", "unclear", "neutral"]
+
+
+@dataclass(frozen=True)
+class TaskResults:
+    name: str
+    attrition: pd.DataFrame
+    tables: dict[str, dict[str, pd.DataFrame]]
+    """By analysis, then by name."""
+    figures: dict[str, Path]
+
+    def picture(self, analysis: str, name: str, caption: str) -> Iterator["Picture"]:
+        """The figure, unless there were no numbers to draw it from."""
+        if (file := self.figures[analysis] / f"{name}.png").exists():
+            yield Picture(b64encode(file.read_bytes()).decode(), caption)
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    model: str | None = None
+    tone: Tone = "neutral"
+    facts: dict[str, Any] = field(default_factory=dict)
+    """The same answer for scripts."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    folded: bool = False
+
+
+Exhibit = Picture | Table

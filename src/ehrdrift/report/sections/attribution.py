@@ -1,0 +1,134 @@
+"""Which groups carry the model, and which are to blame for its decay?"""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.words import interval, joined, number, p_value, title, with_interval
+
+HEADING = "Which data carries the model, and which erodes it"
+CAPTIONS = {
+    "group": "Each bar is a group's mean contribution over all subsets of the groups, with its 95% "
+    "interval. The percentage is its scaled value: its part of the sum of absolute values. A "
+    "negative part of the decay means that the group cushions it.",
+    "category": "A category's value is the mean over its groups.",
+}
+
+
+def answers(task: TaskResults) -> Iterator[Answer]:
+    shapley, contrasts = (task.tables["attribution"][name] for name in ("shapley", "contrasts"))
+    for (model, metric), rows in _games(shapley[shapley.level == "group"]):
+        initial, decay = (
+            rows[rows.quantity == quantity].dropna(subset="estimate")
+            for quantity in ("initial", "decay")
+        )
+        question = f"Which data is to blame for a worse {title(metric)}?"
+        if decay.empty:
+            text = "The reference or the later periods have too few outcomes to tell."
+            yield Answer(question, text, model, "unclear", {"metric": metric, "blamed": []})
+            continue
+        pairs = contrasts.query("model == @model and metric == @metric and subgroup == 'all'")
+        facts = {"metric": metric, "period": decay.period.iloc[0]}
+        facts["blamed"] = list(_blamed(decay).name)
+        text = _blame(decay) + _contrast(pairs[pairs.quantity == "decay"])
+        yield Answer(question, text, model, "decayed" if facts["blamed"] else "neutral", facts)
+        if metric in ("auroc", "auprc"):
+            carrying = initial[initial.lower > 0].sort_values("estimate", ascending=False)
+            facts = {"metric": metric, "carrying": list(carrying.name)}
+            question = f"Which data carries its {title(metric)}?"
+            yield Answer(question, _carriers(carrying, initial), model, facts=facts)
+
+
+def _games(table: pd.DataFrame) -> Iterator[tuple[tuple[str, str], pd.DataFrame]]:
+    everyone = table[table.subgroup == "all"]
+    for (model, metric), rows in everyone.groupby(["model", "metric"], sort=False):
+        yield (str(model), str(metric)), rows
+
+
+def _blamed(decay: pd.DataFrame) -> pd.DataFrame:
+    return decay[decay.blamed].sort_values("estimate", ascending=False)
+
+
+def _blame(decay: pd.DataFrame) -> str:
+    period, total = decay.period.iloc[0], decay.estimate.sum()
+    if len(blamed := _blamed(decay)):
+        parts = joined(f"{row.name} adds {with_interval(row)}" for row in blamed.itertuples())
+        rest = total - blamed.estimate.sum()
+        others = f"win back {number(-rest)}" if rest < 0 else f"add {number(rest)}"
+        return (
+            f"The blame falls on {joined(blamed.name)}. To the decay by {period}, {parts}; "
+            f"the other groups together {others}."
+        )
+    if len(decay) == 1:
+        return "There is only one group, so there is none to single out."
+    if decay.total_lower.iloc[0] > 0:
+        return (
+            f"No group stands out. The decay by {period} is a general decline: no group's part "
+            "clearly exceeds its share of the model's first performance."
+        )
+    return f"None is shown to be. No group's part of the change by {period} clearly stands out."
+
+
+def _contrast(pairs: pd.DataFrame) -> str:
+    sentences = []
+    for row in pairs[pairs.p_value * len(pairs) < 0.05].itertuples():
+        more, less = (row.first, row.second) if row.estimate > 0 else (row.second, row.first)
+        sign = "" if row.p_value < 0.001 else "= "
+        sentences.append(
+            f" The {more} groups erode it more than the {less} groups "
+            f"(p {sign}{p_value(row.p_value)})."
+        )
+    return "".join(sentences)
+
+
+def _carriers(carrying: pd.DataFrame, initial: pd.DataFrame) -> str:
+    if carrying.empty:
+        return "No group is shown to add anything."
+    top = joined(f"{row.name} ({number(row.estimate)})" for row in carrying.head(3).itertuples())
+    idle = initial.name[~initial.name.isin(carrying.name)]
+    return f"Most comes from {top}." + (
+        f" No gain is shown from {joined(idle)}." if len(idle) else ""
+    )
+
+
+def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
+    for task in tasks:
+        shapley, contrasts = (task.tables["attribution"][name] for name in ("shapley", "contrasts"))
+        for (model, metric), _ in _games(shapley):
+            for level, caption in CAPTIONS.items():
+                yield from task.picture("attribution", f"{model}_{metric}_by_{level}", caption)
+        for (model, metric), rows in _games(contrasts.dropna(subset="estimate")):
+            yield Table(
+                f"Tests between categories for {task.name}, {model}, {title(metric)}",
+                ["Difference", "In", "Estimate", "95% interval", "p"],
+                [
+                    [
+                        f"{row.first} \N{MINUS SIGN} {row.second}",
+                        *(str(row.quantity), number(row.estimate), interval(row)),
+                        p_value(row.p_value),
+                    ]
+                    for row in rows.itertuples()
+                ],
+            )
+        games = shapley.dropna(subset="estimate").groupby(
+            ["model", "metric", "subgroup"], sort=False
+        )
+        for (model, metric, who), rows in games:
+            yield _values(task.name, model, metric, who, rows)
+
+
+def _values(task: str, model: str, metric: str, subgroup: str, rows: pd.DataFrame) -> Table:
+    quantities = [str(quantity).capitalize() for quantity in rows.quantity.unique()]
+    lines = [
+        [f"{name}" + " (category)" * (level == "category")]
+        + [cell for row in own.itertuples() for cell in (with_interval(row), number(row.scaled))]
+        for (level, name), own in rows.groupby(["level", "name"], sort=False)
+    ]
+    return Table(
+        f"Shapley values for {task}, {model}, {title(metric)}"
+        + ("" if subgroup == "all" else f", {subgroup}"),
+        ["Group", *(cell for quantity in quantities for cell in (quantity, "Scaled"))],
+        lines,
+        folded=True,
+    )

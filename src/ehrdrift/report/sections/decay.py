@@ -1,0 +1,134 @@
+"""Has the model decayed?"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
+from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.words import counted, interval, joined, number, title, with_interval
+
+HEADING = "Decay over time"
+QUESTIONS = {"auroc": "Has discrimination decayed?", "oe": "Has calibration decayed?"}
+
+
+def answers(task: TaskResults) -> Iterator[Answer]:
+    verdicts, models = (task.tables["decay"][name] for name in ("verdicts", "models"))
+    for _, model in models.iterrows():
+        for metric, question in QUESTIONS.items():
+            rows = verdicts[(verdicts.model == model.model) & (verdicts.metric == metric)]
+            judged = rows[rows.subgroup == "all"].dropna(subset="estimate")
+            if judged.empty:
+                facts = {"metric": metric, "verdict": "unclear"}
+                yield Answer(question, _why_unjudged(metric, model), model.model, "unclear", facts)
+                continue
+            latest = judged.iloc[-1]
+            facts = latest.drop(["model", "subgroup", "data"], errors="ignore").to_dict()
+            facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
+            text = _latest(latest) + _history(judged) + _caveats(rows, latest)
+            yield Answer(question, text, model.model, latest.verdict, facts)
+        if model.unscored:
+            few = model.unscored_patients < FEWEST_PATIENTS
+            text = f"{'A few' if few else f'{model.unscored:,}'} later samples have no score."
+            yield Answer("Who was not scored?", f"{text} They are left out.", model.model)
+
+
+def _why_unjudged(metric: str, model: Any) -> str:
+    if metric == "oe" and model.scale == "rank":
+        return "It cannot be judged: the scores are not probabilities."
+    return (
+        "The data cannot tell. A verdict needs a reference and a later period that each have "
+        f"{FEWEST_PATIENTS} patients with the outcome and {FEWEST_PATIENTS} without."
+    )
+
+
+def _latest(row: Any) -> str:
+    opening = {
+        "decayed": "Yes.",
+        "stable": "Not by enough to matter.",
+        "unclear": "The data cannot tell.",
+    }[row.verdict]
+    levels = (
+        f"{title(row.metric)} was {number(row.reference_value)} in the reference and "
+        f"{number(row.value)} in {row.period}"
+    )
+    if row.metric == "oe":
+        side = "more" if row.value > 1 else "fewer"
+        miss = f"{abs(row.value - 1):.0%} {side} outcomes happened than predicted"
+        return f"{opening} {levels}, when {miss}."
+    return f"{opening} {levels}: a decay of {number(row.estimate)} (interval {interval(row)})."
+
+
+def _history(judged: pd.DataFrame) -> str:
+    decayed = judged[judged.verdict == "decayed"].period
+    if len(judged) == 1:
+        return ""
+    if len(decayed):
+        share = f"{len(decayed)} of {len(judged)} periods"
+        return f" It is decayed in {share}, first in {decayed.iloc[0]}."
+    stable = (judged.verdict == "stable").sum()
+    return f" None of {len(judged)} periods is decayed; {stable} of them can be called stable."
+
+
+def _caveats(rows: pd.DataFrame, latest: Any) -> str:
+    text = ""
+    periods = list(rows.period.unique())
+    if unjudged := len(periods) - 1 - periods.index(latest.period):
+        later = f"{counted(unjudged, 'period')} after {latest.period}"
+        text += f" Known outcomes are too few to judge the {later}."
+    worse = rows[(rows.period == latest.period) & (rows.verdict == "decayed")].subgroup
+    if latest.verdict != "decayed" and len(worse):
+        text += f" In {latest.period} it is decayed for {joined(worse)}."
+    return text
+
+
+def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
+    for task in tasks:
+        yield from task.picture(
+            "decay",
+            "over_time",
+            "The diamond and dashed line are the reference. Bands are 95% intervals for each "
+            "period, and a triangle marks a period that is judged decayed.",
+        )
+        yield from task.picture(
+            "decay",
+            "other_metrics",
+            "O:E is observed over predicted outcomes, ideally 1. AUPRC and the Brier score move "
+            "with the outcome rate, and ACE with the sample size, so those are not judged.",
+        )
+        verdicts, metrics = (task.tables["decay"][name] for name in ("verdicts", "metrics"))
+        for model, rows in verdicts.groupby("model", sort=False):
+            yield from _verdict_tables(f"{task.name}, {model}", rows)
+        for model, rows in metrics[metrics.subgroup == "all"].groupby("model", sort=False):
+            lines = [
+                [str(period), *map(with_interval, own.itertuples())]
+                for period, own in rows.groupby("period", sort=False)
+                if own.estimate.notna().any()
+            ]
+            header = ["Period", *map(title, rows.metric.unique())]
+            yield Table(f"All metrics for {task.name}, {model}", header, lines, folded=True)
+
+
+def _verdict_tables(name: str, verdicts: pd.DataFrame) -> Iterator[Table]:
+    for subgroup, rows in verdicts.groupby("subgroup", sort=False):
+        if rows.estimate.isna().all():
+            continue
+        metrics = list(rows.metric.unique())
+        first = rows.drop_duplicates("metric").reference_value
+        lines = [["reference", *(cell for value in first for cell in (number(value), "", ""))]]
+        for period, own in rows.groupby("period", sort=False):
+            cells = ((number(r.value), with_interval(r), str(r.verdict)) for r in own.itertuples())
+            lines += [[str(period), *sum(cells, ())]] if own.value.notna().any() else []
+        everyone = subgroup == "all"
+        yield Table(
+            f"Verdicts for {name}" + ("" if everyone else f", {subgroup}"),
+            [
+                "Period",
+                *(cell for metric in metrics for cell in (title(metric), "Decay", "Verdict")),
+            ],
+            lines,
+            note="Positive decay is worse; that of O:E is a log ratio. These intervals hold for "
+            "all periods at once. Periods with too few outcomes are left out.",
+            folded=not everyone or len(lines) > 15,
+        )

@@ -1,0 +1,92 @@
+"""The cohorts and their features: the paper's Tables 1 and 2."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
+from ehrdrift.report import small_cells
+from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.small_cells import count, hidden_parts, is_small
+from ehrdrift.report.words import joined
+
+HEADING = "Cohorts and features"
+MOST_LEVELS = 12
+
+
+def answers(task: TaskResults) -> Iterator[Answer]:
+    tables = task.tables["description"]
+    periods, everyone = tables["periods"], tables["characteristics"].iloc[0]
+    if everyone.patients < FEWEST_PATIENTS:
+        yield Answer("On what data?", f"Fewer than {FEWEST_PATIENTS} patients.")
+        return
+    facts = {"samples": int(everyone.samples), "patients": int(everyone.patients)}
+    text = f"{facts['samples']:,} samples from {facts['patients']:,} patients, {_span(periods)}."
+    training = periods[periods.training].dropna(subset="labels_known")
+    if len(task.tables) > 1 and len(training):
+        deployable = max(training.labels_known.max(), periods[~periods.training].first_day.min())
+        facts["deployable_from"] = deployable
+        text += (
+            f" The training window is {_span(periods[periods.training])}; with all its labels "
+            f"known, a model could have been deployed from {deployable}."
+        )
+    if empty := list(tables["groups"].query("samples == 0").group):
+        text += f" No sample has any value in {joined(empty)}, which so adds nothing."
+    if untimed := list(tables["groups"].query("untimed > 0").group):
+        text += f" Some events of {joined(untimed)} have no time, and were ignored."
+    yield Answer("On what data?", text, facts=facts)
+
+
+def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
+    names = [task.name for task in tasks]
+    cells = [_characteristics(task.tables["description"]["characteristics"]) for task in tasks]
+    labels = dict.fromkeys(label for column in cells for label in column)
+    yield Table(
+        "Table 1. Who is in each cohort",
+        ["", *names],
+        [[label, *(column.get(label, "") for column in cells)] for label in labels],
+        note=f"Counts and shares are of samples. {small_cells.NOTE}",
+    )
+    groups = [task.tables["description"]["groups"] for task in tasks]
+    if len(groups[0]):
+        yield Table(
+            "Table 2. Features in each group",
+            ["Group", "Category", *names],
+            list(
+                zip(
+                    [*groups[0].group, "Total"],
+                    [*groups[0].category.fillna(""), ""],
+                    *map(_feature_counts, groups),
+                    strict=True,
+                )
+            ),
+            note="The codes or columns seen in the cohort and, in brackets, the model inputs "
+            "that they expand to. A model uses only those seen in its training rows.",
+        )
+
+
+def _span(periods: pd.DataFrame) -> str:
+    first, last = periods.period.iloc[[0, -1]]
+    return first if first == last else f"{first} to {last}"
+
+
+def _characteristics(table: pd.DataFrame) -> dict[str, str]:
+    everyone = table.iloc[0]
+    few = everyone.patients < FEWEST_PATIENTS
+    cells = {"Samples": count(everyone.samples, few), "Patients": count(everyone.patients, few)}
+    for name, rows in table.iloc[1:].groupby("characteristic", sort=False):
+        commonest = rows[~is_small(rows.patients)].nlargest(MOST_LEVELS, "samples").index
+        hidden = hidden_parts(rows.patients) | ~rows.index.isin(commonest)
+        for _, row in rows[~hidden].iterrows():
+            if pd.notna(row["mean"]):
+                cells[f"{name}, mean (SD)"] = f"{row['mean']:.1f} ({row.sd:.1f})"
+            else:
+                cells[f"{name}: {row.level}"] = count(row.samples, False, everyone.samples)
+        if hidden.any():
+            cells[f"{name}: other"] = small_cells.HIDDEN
+    return cells
+
+
+def _feature_counts(groups: pd.DataFrame) -> list[str]:
+    sizes = groups[["features", "columns"]]
+    return [f"{codes:,} ({inputs:,})" for codes, inputs in [*sizes.to_numpy(), sizes.sum()]]

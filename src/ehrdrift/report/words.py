@@ -1,0 +1,40 @@
+"""How metrics, numbers and lists are written in the report and its figures."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+TITLES = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier score", "ace": "ACE", "oe": "O:E"}
+
+
+def title(metric: Any) -> str:
+    return TITLES.get(metric, str(metric))
+
+
+def number(value: Any, signed: bool = False) -> str:
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    text = f"{value:+z.3f}" if signed else f"{value:z.3f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def interval(row: Any) -> str:
+    return "no interval" if pd.isna(row.lower) else f"{number(row.lower)} to {number(row.upper)}"
+
+
+def with_interval(row: Any) -> str:
+    return number(None) if pd.isna(row.estimate) else f"{number(row.estimate)} ({interval(row)})"
+
+
+def p_value(value: Any) -> str:
+    return "< 0.001" if value < 0.001 else number(value)
+
+
+def joined(items: Iterable[Any]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,121 @@
+"""SQL that reads a cell of a flat file as text, a number or a time."""
+
+from dataclasses import dataclass
+
+from ehrdrift.errors import StudyError, listed
+from ehrdrift.sql import Connection, first_column, identifier, literal, text_list
+from ehrdrift.study.data import FlatFiles
+
+ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
+BLANKS = "' ' || chr(9) || chr(160)"
+# DuckDB alone would read 03/04/20 as the year 3, and the PM of 01:05 PM as a time zone.
+ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
+OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
+
+
+def trimmed(column: str) -> str:
+    """A cell without its padding, or the `.0` that whole numbers gain beside an empty cell."""
+    cell = f"trim({identifier(column)}, {BLANKS})"
+    whole = f"ends_with({cell}, '.0') AND regexp_full_match({cell}, '-?\\d+\\.0')"
+    return f"(CASE WHEN {whole} THEN {cell}[:-3] ELSE {cell} END)"
+
+
+@dataclass(frozen=True)
+class Time:
+    """SQL for a time as it was written: on the local clock, as an instant, and how coarse."""
+
+    text: str
+    wall_clock: str
+    instant: str
+    span: str
+
+
+@dataclass(frozen=True)
+class Cells:
+    files: FlatFiles
+
+    def text(self, column: str) -> str:
+        missing = text_list((*ALWAYS_MISSING, *self.files.missing))
+        cell = trimmed(column)
+        return f"(CASE WHEN NOT list_contains({missing}, {cell}) THEN {cell} END)"
+
+    def number(self, text: str) -> str:
+        """NULL where the text is not a finite number."""
+        if self.files.decimal == ",":
+            # Swapping the marks makes 1.234 unreadable instead of a thousand times too small.
+            text = f"translate({text}, ',.', '.,')"
+        number = f"try_cast({text} AS DOUBLE)"
+        return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
+
+    def is_recorded(self, number: str) -> str:
+        """False for a number that `missing` names, however it is spelled, as in -9.00."""
+        missing = f"{text_list(self.files.missing)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
+        return f"NOT coalesce(list_contains({missing}, {number}), false)"
+
+    def time(self, columns: list[str]) -> Time:
+        parts = [self.text(column) for column in columns]
+        text = "(" + " || '-' || ".join(parts) + ")"
+        if self.files.time_format:
+            return self._formatted_time(text, self.files.time_format)
+        year = f"regexp_full_match({text}, '\\d{{4}}')"
+        month = f"regexp_full_match({text}, '\\d{{4}}[-/]\\d\\d?')"
+        full = f"""(CASE WHEN regexp_full_match({text}, '{ISO_TIME}') THEN {text}
+            WHEN {year} THEN {text} || '-01-01'
+            WHEN {month} THEN replace({text}, '/', '-') || '-01' END)"""
+        wall_clock = f"try_cast(regexp_replace({full}, '{OFFSET}', '\\1') AS TIMESTAMP)"
+        return Time(
+            text=text,
+            wall_clock=wall_clock,
+            instant=f"""(CASE WHEN regexp_matches({text}, '{OFFSET}')
+                THEN try_cast(regexp_replace({full}, '{OFFSET}', '\\1\\2') AS TIMESTAMPTZ)
+                ELSE {wall_clock} END)::TIMESTAMP""",
+            span=f"""(CASE WHEN {year} THEN INTERVAL 1 YEAR WHEN {month} THEN INTERVAL 1 MONTH
+                ELSE INTERVAL 1 DAY END)""",
+        )
+
+    @staticmethod
+    def _formatted_time(text: str, pattern: str) -> Time:
+        # Spreadsheets drop the time of day from some rows, so the date alone is tried as well.
+        date_part = pattern.split("%H")[0].split("%I")[0].rstrip(" T,")
+        parsed = f"try_strptime({text}, {text_list([pattern, date_part or pattern])})::TIMESTAMP"
+        # strptime's %Y would take the 20 of 03/04/20 as the year 20.
+        instant = f"(CASE WHEN year({parsed}) >= 1000 THEN {parsed} END)"
+        has_day = any(f"%{code}" in pattern for code in ("d", "-d", "j", "c", "x"))
+        has_month = any(f"%{code}" in pattern for code in ("m", "-m", "b", "B"))
+        unit = "DAY" if has_day else "MONTH" if has_month else "YEAR"
+        return Time(text=text, wall_clock=instant, instant=instant, span=f"INTERVAL 1 {unit}")
+
+
+def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[str]:
+    """The commonest texts that are present and could not be parsed."""
+    return first_column(
+        db,
+        f"""SELECT {text} FROM {relation} WHERE {text} IS NOT NULL AND {parsed} IS NULL
+            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 5""",
+    )
+
+
+def require_times(db: Connection, relation: str, text: str, parsed: str) -> None:
+    if examples := unreadable(db, relation, text, parsed):
+        raise StudyError(
+            f"data.time: {listed(examples)} cannot be read as a time. Set `time_format` under "
+            "`data`, as in '%d/%m/%Y %H:%M' or '%m/%d/%Y', or list such values under `missing`."
+        )
+
+
+def not_numbers(key: str, column: str, examples: list[str]) -> StudyError:
+    fix = (
+        "Set `decimal: ','` under `data` if that is a decimal comma, or else"
+        if any("," in example for example in examples)
+        else "List such values under `data.missing`, or"
+    )
+    return StudyError(
+        f"{key}: the column {literal(column)} holds numbers, but also {listed(examples)}. "
+        f"{fix} convert them in `data.query`. A column of codes belongs under `code_columns`."
+    )
+
+
+def id_type(db: Connection, relation: str, text: str) -> str:
+    """Ids stay text unless every one is a plain integer, so that 007 and 7 are two patients."""
+    lossless = f"bool_and({text} IS NOT DISTINCT FROM try_cast({text} AS BIGINT)::VARCHAR)"
+    return "BIGINT" if first_column(db, f"SELECT {lossless} FROM {relation}")[0] else "VARCHAR"

@@ -1,0 +1,69 @@
+"""The stored shards, as the views `events`, `stays` and `codes`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.patterns import folded, matching_codes
+from ehrdrift.sources.concepts import Concepts
+from ehrdrift.sql import Connection, first_column, is_in, text_list
+from ehrdrift.study.data import EventData
+
+
+class EventRecords:
+    def __init__(
+        self, db: Connection, data: EventData, shards: Sequence[Path], only: int | None = None
+    ) -> None:
+        """With `only`, read the events of one shard. The codes are always those of all."""
+        self.db, self.data = db, data
+
+        def scan(name: str, folders: Sequence[Path]) -> str:
+            files = text_list(folder / f"{name}.parquet" for folder in folders)
+            return f"read_parquet({files}, file_row_number = true, hive_partitioning = false)"
+
+        chosen = shards if only is None else [shards[only]]
+        db.execute(f"""
+            CREATE VIEW events AS FROM {scan("events", chosen)};
+            CREATE VIEW stays AS SELECT * EXCLUDE file_row_number FROM {scan("stays", chosen)};
+            CREATE TABLE codes AS
+            SELECT code, sum(events) AS events, sum(timed) AS timed, sum(valued) AS valued,
+                min(earliest) AS earliest, max(latest) AS latest
+            FROM {scan("codes", shards)} GROUP BY code""")
+        self.concepts = Concepts(data, self.codes_where("true"))
+
+    def codes_where(self, condition: str) -> list[str]:
+        return first_column(self.db, f"SELECT code FROM codes WHERE {condition} ORDER BY code")
+
+    def matching(self, patterns: Iterable[str], key: str) -> str:
+        """A condition on `code`."""
+        return is_in("code", matching_codes(patterns, self.concepts.known_codes, key))
+
+    def births(self) -> str:
+        return f"""(SELECT subject_id, min(time) AS birth FROM events
+            WHERE {self.concepts.condition("birth")} GROUP BY subject_id)"""
+
+    def attribute(self, name: str, key: str) -> str:
+        """A query for the `origin` and text `value` of each sample: its age, or a static code."""
+        if folded(name) == "age" and self.concepts.codes("birth"):
+            return f"""SELECT origin, date_sub('year', birth, prediction_time)::VARCHAR AS value
+                FROM samples JOIN {self.births()} USING (subject_id)"""
+        if not (codes := self._static_codes(name)):
+            families = {code.split("//")[0] for code in self.codes_where("timed = 0")}
+            raise StudyError(
+                f"{key}: no static code starts with '{name}'. "
+                + suggestion(name, sorted(families | set(self.usual_attributes())))
+            )
+        return f"""
+            SELECT origin, min(coalesce(numeric_value::VARCHAR, regexp_replace(code, '^.*?//', '')))
+                AS value
+            FROM samples JOIN events USING (subject_id)
+            WHERE {is_in("code", codes)} GROUP BY origin"""
+
+    def usual_attributes(self) -> list[str]:
+        found = {"age": self.concepts.codes("birth"), "sex": self._static_codes("sex")}
+        return [name for name, codes in found.items() if codes]
+
+    def _static_codes(self, name: str) -> list[str]:
+        static = self.codes_where("timed = 0")
+        by_concept = set(self.concepts.codes(folded(name))).intersection(static)
+        return sorted(by_concept) or [c for c in static if folded(c.split("//")[0]) == folded(name)]

@@ -1,0 +1,105 @@
+"""Reads CSV, TSV and Parquet files as text, and applies the study's query."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from ehrdrift.errors import StudyError
+from ehrdrift.patterns import folded
+from ehrdrift.sources.cells import Cells
+from ehrdrift.sql import Connection, identifier, literal
+from ehrdrift.study.data import FlatFiles
+
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+
+
+def read_flat_files(db: Connection, data: FlatFiles) -> list[str]:
+    """Create `cells`, with every column as text, and return its column names."""
+    scans = " UNION ALL BY NAME ".join(f"({_scan(db, file, data)})" for file in data.files())
+    try:
+        db.execute(f"CREATE TABLE cells AS {scans}")
+    except duckdb.InvalidInputException as error:
+        raise _unreadable(data.path, error) from None
+    if data.query:
+        _apply_query(db, data, data.query)
+    return db.table("cells").columns
+
+
+def _scan(db: Connection, file: Path, data: FlatFiles) -> str:
+    if file.suffix.lower() in PARQUET_SUFFIXES:
+        reader = f"read_parquet({literal(file)}, hive_partitioning = false)"
+    else:
+        chosen = {"delim": data.delimiter, "skip": data.skip, "encoding": data.encoding}
+        options = "".join(f", {k} = {literal(v)}" for k, v in chosen.items() if v is not None)
+        reader = f"""read_csv({literal(file)}, header = true, all_varchar = true, comment = '',
+            quote = '"', escape = '"', hive_partitioning = false{options})"""
+    try:
+        columns = db.sql(f"FROM {reader}").columns
+    except (duckdb.InvalidInputException, duckdb.IOException) as error:
+        raise _unreadable(file, error) from None
+    cells = (
+        f"{identifier(name)}::VARCHAR AS {identifier(name.strip() or '_')}" for name in columns
+    )
+    return f"SELECT {', '.join(cells)} FROM {reader}"
+
+
+def _unreadable(file: Path | str, error: duckdb.Error) -> StudyError:
+    # DuckDB's message quotes the whole line, which is a patient's record.
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Original")]
+    return StudyError(
+        f"data.path: '{file}' cannot be read. {' '.join(lines[:2])}\n"
+        "Check `delimiter`, `encoding` (utf-8, utf-16 or latin-1) and `skip` under `data`."
+    )
+
+
+def _apply_query(db: Connection, data: FlatFiles, query: str) -> None:
+    """Only the columns that the query names get a type; the rest pass through untouched."""
+    columns = [
+        f"{_typed(db, Cells(data), name)} AS {identifier(name)}"
+        if re.search(rf"(?<!\w){re.escape(folded(name))}(?!\w)", query.casefold())
+        else identifier(name)
+        for name in db.table("cells").columns
+    ]
+    db.execute("ALTER TABLE cells RENAME TO unqueried")
+    db.execute(f"CREATE VIEW data AS SELECT {', '.join(columns)} FROM unqueried")
+    try:
+        result = db.sql(f"FROM (\n{query.strip().rstrip(';')}\n)")
+        texts = (
+            f"{_as_text(identifier(name), str(kind), data)} AS {identifier(name)}"
+            for name, kind in zip(result.columns, result.types, strict=True)
+        )
+        result.select(", ".join(texts)).create("cells")
+    except duckdb.Error as error:
+        raise StudyError(f"data.query: {str(error).split('LINE ')[0].strip()}") from None
+    db.execute("DROP VIEW data; DROP TABLE unqueried")
+
+
+def _typed(db: Connection, cells: Cells, column: str) -> str:
+    """The column as the narrowest type that loses nothing."""
+    text = cells.text(column)
+    number = cells.number(text)
+    integer = f"try_cast({text} AS BIGINT)"
+    # Leading zeros mark a code, and more digits than a double holds mark an id.
+    is_code = f"regexp_matches({text}, '^0\\d|^\\d{{16}}')"
+    candidates = {
+        f"CASE WHEN {integer}::VARCHAR = {text} THEN {integer} END": integer,
+        f"CASE WHEN NOT {is_code} THEN {number} END": (
+            f"CASE WHEN {cells.is_recorded(number)} THEN {number} END"
+        ),
+    }
+    if not cells.files.time_format:
+        time = cells.time([column])
+        exact = f"{time.span} = INTERVAL 1 DAY AND {time.instant} = {time.wall_clock}"
+        candidates[f"CASE WHEN {exact} THEN {time.instant} END"] = time.instant
+    for test, typed in candidates.items():
+        failures = f"SELECT 1 FROM cells WHERE {text} IS NOT NULL AND ({test}) IS NULL LIMIT 1"
+        if not db.execute(failures).fetchall():
+            return typed
+    return text
+
+
+def _as_text(column: str, kind: str, data: FlatFiles) -> str:
+    if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
+        return f"replace({column}::VARCHAR, '.', {literal(data.decimal)})"
+    return f"{column}::VARCHAR"

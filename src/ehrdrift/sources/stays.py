@@ -1,0 +1,66 @@
+"""Pairs each admission with its discharge."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ehrdrift.sql import Connection
+
+NO_DISCHARGE = -1
+
+
+def create_stays(db: Connection, stays: str, admission: str, discharge: str) -> None:
+    """Create a table of subject_id, start, discharge (as stamped) and finish (when it is known).
+
+    `admission` and `discharge` are conditions on the view `dated`.
+    """
+    db.execute(f"""
+        CREATE OR REPLACE TABLE ends AS
+        SELECT *, row_number() OVER (ORDER BY subject_id, is_admission, time) - 1 AS position,
+            dense_rank() OVER (ORDER BY subject_id) AS patient
+        FROM (
+            SELECT DISTINCT subject_id, true AS is_admission, time, time AS latest
+            FROM dated WHERE time NOTNULL AND {admission}
+            UNION ALL
+            SELECT subject_id, false, time, latest FROM dated WHERE time NOTNULL AND {discharge}
+        )""")
+    ends = db.execute("""
+        SELECT patient, is_admission, epoch_us(time), epoch_us(latest) FROM ends ORDER BY position
+    """).fetchall()
+    pairs = np.array(list(pair_ends(ends)), dtype=np.int64).reshape(-1, 2)
+    db.execute(
+        f"""
+        CREATE TABLE {stays} AS
+        SELECT opening.subject_id, opening.time AS start,
+            CASE WHEN closing.time NOTNULL THEN greatest(closing.time, opening.time) END
+                AS discharge,
+            closing.latest AS finish
+        FROM (SELECT unnest(?::JSON::BIGINT[]) AS opened, unnest(?::JSON::BIGINT[]) AS closed)
+        JOIN ends opening ON opening.position = opened
+        LEFT JOIN ends closing ON closing.position = closed""",
+        [str(pairs[:, 0].tolist()), str(pairs[:, 1].tolist())],
+    )
+
+
+def pair_ends(ends: Sequence[tuple[int, bool, int, int]]) -> Iterator[tuple[int, int]]:
+    """Yield the positions of each admission and its discharge.
+
+    An end is (patient, is_admission, earliest, latest); a patient's discharges come first, then
+    the admissions, each in order of time. An admission takes the first free discharge that can lie
+    between it and the next admission. A join cannot do this: with dates alone, one stay's
+    discharge and the next one's admission share a stamp.
+    """
+    free: deque[int] = deque()
+    for position, (patient, is_admission, start, _) in enumerate(ends):
+        if not is_admission:
+            free.append(position)
+            continue
+        while free and (ends[free[0]][0] != patient or ends[free[0]][3] < start):
+            free.popleft()
+        following = ends[position + 1] if position + 1 < len(ends) else None
+        is_last = following is None or following[0] != patient
+        if free and (is_last or ends[free[0]][2] <= ends[position + 1][2]):
+            yield position, free.popleft()
+        else:
+            yield position, NO_DISCHARGE

@@ -1,0 +1,61 @@
+"""DuckDB connections, and the quoting that keeps users' text from becoming SQL."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from ehrdrift.threads import job_threads
+
+Connection = duckdb.DuckDBPyConnection
+
+MEMORY_LIMIT = "1400MB"  # larger work spills to disk
+
+
+@contextmanager
+def connect() -> Iterator[Connection]:
+    with (
+        TemporaryDirectory(prefix="ehrdrift-") as spill,
+        duckdb.connect(
+            config={
+                "threads": job_threads(),
+                "memory_limit": MEMORY_LIMIT,
+                "temp_directory": spill,
+                "autoinstall_known_extensions": False,
+            }
+        ) as db,
+    ):
+        db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield db
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: object) -> str:
+    if isinstance(value, timedelta):
+        return f"to_seconds({value.total_seconds()})"
+    if isinstance(value, date):
+        return f"TIMESTAMP '{value.isoformat()}'"
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def text_list(values: Iterable[object]) -> str:
+    return f"[{', '.join(literal(str(value)) for value in values)}]::VARCHAR[]"
+
+
+def is_in(expression: str, values: Iterable[object]) -> str:
+    """A membership test that runs as a hash join, however many values there are."""
+    return f"{expression} IN (SELECT unnest({text_list(values)}))"
+
+
+def first_column(db: Connection, query: str) -> list[Any]:
+    return [row[0] for row in db.execute(query).fetchall()]
+
+
+def scalar(db: Connection, query: str) -> Any:
+    return first_column(db, query)[0]

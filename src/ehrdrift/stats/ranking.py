@@ -1,0 +1,68 @@
+"""AUROC and average precision for all replicates in one sweep of the sorted scores.
+
+Replicates are the inner loop, which the compiler vectorises. Sums of weights are integers, so the
+results are exact with ties.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ehrdrift.stats.metric import Floats, Metric, Weights
+
+
+def auroc(labels: NDArray[np.bool_], scores: Floats, weights: Weights) -> Floats:
+    return _sweep(labels, scores, np.argsort(-scores), weights, False)
+
+
+def auprc(labels: NDArray[np.bool_], scores: Floats, weights: Weights) -> Floats:
+    return _sweep(labels, scores, np.argsort(-scores), weights, True)
+
+
+@njit(cache=True, error_model="numpy")
+def _sweep(
+    labels: NDArray[np.bool_],
+    scores: Floats,
+    order: NDArray[np.intp],
+    weights: Weights,
+    precision: bool,
+) -> Floats:
+    replicates = weights.shape[1]
+    positives = np.zeros(replicates, dtype=np.int32)
+    negatives = np.zeros(replicates, dtype=np.int32)
+    positives_above, negatives_above = positives.copy(), negatives.copy()
+    area = np.zeros(replicates)
+    start = 0
+    while start < len(order):
+        stop, any_positive = start, False
+        while stop < len(order) and (stop == start or scores[order[stop]] == scores[order[start]]):
+            any_positive |= labels[order[stop]]
+            stop += 1
+        if any_positive:
+            for b in range(replicates):
+                positives_above[b], negatives_above[b] = positives[b], negatives[b]
+        for position in range(start, stop):
+            row = order[position]
+            if labels[row]:
+                for b in range(replicates):
+                    positives[b] += weights[row, b]
+            else:
+                for b in range(replicates):
+                    negatives[b] += weights[row, b]
+        # Only a score that a positive holds adds to either area.
+        if any_positive and precision:
+            for b in range(replicates):
+                found = np.float64(positives[b] - positives_above[b])
+                area[b] += found * positives[b] / max(positives[b] + negatives[b], 1)
+        elif any_positive:
+            for b in range(replicates):
+                found = np.float64(positives[b] - positives_above[b])
+                area[b] += found * (negatives_above[b] + negatives[b]) / 2
+        start = stop
+    for b in range(replicates):
+        area[b] = area[b] / positives[b] if precision else 1 - area[b] / positives[b] / negatives[b]
+    return area
+
+
+AUROC = Metric(auroc, best="high", needs_probabilities=False, bounds="unit")
+AUPRC = Metric(auprc, best="high", needs_probabilities=False, bounds="unit")

@@ -1,0 +1,84 @@
+"""The `analyses` block, and how models are judged."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from ehrdrift.errors import suggestion
+from ehrdrift.registry import METRICS
+from ehrdrift.study.base import Settings, Several, Text
+from ehrdrift.study.groups import Subgroup
+from ehrdrift.study.models import Reference
+
+
+def _known_metrics(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if name not in METRICS:
+            raise ValueError(f"'{name}' is not a metric. {suggestion(name, METRICS)}")
+    return tuple(dict.fromkeys(names))
+
+
+Metrics = Annotated[Several[str], Field(min_length=1), AfterValidator(_known_metrics)]
+Bootstraps = Annotated[int, Field(ge=20, le=100_000)]
+
+
+class Margins(Settings):
+    """The judged metrics, each with the largest change that does not matter."""
+
+    auroc: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
+    oe: Annotated[float, Field(gt=1)] = 1.2
+
+
+class Evaluation(Settings):
+    """All that an analysis's tables depend on, but for its own settings and its fits."""
+
+    metrics: Metrics
+    margins: Margins
+    subgroups: tuple[Subgroup, ...]
+    bootstraps: Bootstraps
+    reference: Reference
+
+    @property
+    def measured(self) -> list[str]:
+        """Verdicts need the judged metrics, whether or not the study lists them."""
+        return list(dict.fromkeys([*self.metrics, *Margins.model_fields]))
+
+
+class Decay(Settings):
+    """Has the model decayed?"""
+
+
+class Attribution(Settings):
+    """Which groups carry the model, and which erode it?"""
+
+    metrics: Metrics = ("auroc",)
+    period: Text | None = None
+    empty_value: float | None = None
+    subsets_per_job: PositiveInt = 16
+
+
+class Retraining(Settings):
+    """What would retraining have bought?"""
+
+    policies: Several[Literal["never", "cumulative"]] = ("never", "cumulative")
+
+
+class Analyses(Settings):
+    """Those that are named run."""
+
+    decay: Decay | None = None
+    attribution: Attribution | None = None
+    retraining: Retraining | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _naming_is_enough(cls, given: Any) -> Any:
+        if isinstance(given, list) and all(isinstance(name, str) for name in given):
+            given = dict.fromkeys(given)
+        if isinstance(given, dict):
+            return {name: {} if options is None else options for name, options in given.items()}
+        return given
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, options in self if options is not None]

@@ -1,0 +1,109 @@
+"""From YAML files to a validated Study, or to a message that names the key at fault."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ehrdrift.errors import StudyError
+from ehrdrift.study.study import Study
+
+
+class StudyLoader(yaml.SafeLoader):
+    """Reads scalars as they were typed: YAML 1.1 makes `No` false, and `0123` the number 83."""
+
+    yaml_implicit_resolvers = {}
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in names[:position]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice. Keep one.", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _spelling in {
+    "null": r"~|null|",
+    "bool": r"true|false|True|False",
+    "int": r"-?(0|[1-9]\d*)",
+    "float": r"-?((0|[1-9]\d*)?\.\d+|(0|[1-9]\d*)(\.\d+)?e[-+]?\d+)",
+    "merge": r"<<",
+}.items():
+    StudyLoader.add_implicit_resolver(
+        f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_spelling})$"), None
+    )
+
+
+def read_study(files: Sequence[Path | str], overrides: Mapping[str, Any] | None = None) -> Study:
+    """Merge the files in order, then the overrides, and validate the result."""
+    document: dict[str, Any] = {"output": f"results/{Path(files[-1]).stem}"} if files else {}
+    for layer in (*map(_read_yaml, files), overrides or {}):
+        document = _merged(document, layer)
+    return validate_study(document)
+
+
+def validate_study(document: Mapping[str, Any]) -> Study:
+    try:
+        return Study.model_validate(document)
+    except ValidationError as error:
+        # Each alternative of a union complains about the same key; one complaint is enough.
+        complaints: dict[str, str] = {}
+        for details in sorted(error.errors(), key=lambda details: details["type"] != "value_error"):
+            key = _key(details, document)
+            if not any(other.startswith(f"{key}.") for other in complaints):
+                complaints.setdefault(key, _complaint(details))
+        lines = (f"{key}: {text}" if key else text for key, text in complaints.items())
+        raise StudyError("\n".join(lines)) from None
+
+
+def _read_yaml(file: Path | str) -> Mapping[str, Any]:
+    try:
+        document = yaml.load(Path(file).read_bytes(), StudyLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise StudyError(f"{file} cannot be read: {error}") from None
+    if not isinstance(document, dict):
+        raise StudyError(f"{file} is not a study file. It needs `data:` and `tasks:`.")
+    return document
+
+
+def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in layer.items():
+        nested = value and isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged
+
+
+def _key(details: ErrorDetails, document: Any) -> str:
+    """The error's path through the user's own keys, without the names of union members."""
+    keys = []
+    for part in details["loc"]:
+        in_list = isinstance(document, list) and isinstance(part, int) and part < len(document)
+        if in_list or (isinstance(document, dict) and part in document):
+            keys.append(str(part))
+            document = document[part]
+    if details["type"] == "missing":
+        keys.append(str(details["loc"][-1]))
+    return ".".join(keys)
+
+
+def _complaint(details: ErrorDetails) -> str:
+    context = details.get("ctx", {})
+    match details["type"]:
+        case "missing":
+            return "this key is required. Add it."
+        case "union_tag_not_found":
+            return f"the key {context['discriminator']} is required. Add it."
+        case "union_tag_invalid":
+            return f"'{context['tag']}' is unknown. Choose from {context['expected_tags']}."
+        case "value_error" | "task":
+            return details["msg"].removeprefix("Value error, ")
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"found {details['input']!r} where keys belong, as in {{key: value}}."
+    return f"{details['msg']}, but found {details['input']!r}."

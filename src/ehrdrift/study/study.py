@@ -1,0 +1,129 @@
+"""A whole study file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Metrics
+from ehrdrift.study.base import Name, Settings, Several, Text
+from ehrdrift.study.calendar import PeriodRule, Span, Timeline, parse_span
+from ehrdrift.study.data import Data, SimulatedData, TableData
+from ehrdrift.study.groups import DEFAULT_GROUPS, Features, Group, Subgroup
+from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Training
+from ehrdrift.study.tasks import ColumnTask, Task
+
+DEFAULT_ANALYSES = ["decay", "attribution", "retraining"]
+MOST_GROUPS = 12
+RESERVED_FOLDERS = ("figures", "simulated")
+
+
+class Study(Settings):
+    data: Data
+    tasks: Annotated[dict[Name, Task], Field(min_length=1)]
+    groups: dict[Name, Group] = {}
+    output: Path = Path("results/study")
+    periods: PeriodRule = Field(default_factory=lambda: PeriodRule(months=12))
+    train_from: Span | None = None
+    train_until: Span | None = None
+    reference: Reference = "held_out"
+    models: dict[Name, ModelSettings] = Field(
+        default_factory=lambda: {"lightgbm": ModelSettings(type="lightgbm")}
+    )
+    metrics: Metrics = ("auroc", "auprc", "brier", "ace", "oe")
+    margins: Margins = Field(default_factory=Margins)
+    subgroups: Several[Subgroup] = ()
+    describe: Several[Text] | None = None
+    analyses: Analyses = Field(default_factory=lambda: Analyses.model_validate(DEFAULT_ANALYSES))
+    device: Device = "cpu"
+    refits: Refits = 5
+    bootstraps: Bootstraps = 1000
+    seed: int = 0
+
+    @property
+    def simulated(self) -> bool:
+        return isinstance(self.data, SimulatedData)
+
+    @property
+    def timeline(self) -> Timeline:
+        # The simulated hospital's earlier years are there only to give its patients a history.
+        start = str(self.data.start) if isinstance(self.data, SimulatedData) else None
+        return Timeline(
+            periods=self.periods, train_from=self.train_from or start, train_until=self.train_until
+        )
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return Evaluation(**{key: getattr(self, key) for key in Evaluation.model_fields})
+
+    @property
+    def blocks(self) -> dict[str, Features]:
+        """Each block of features, under the key of the study file that defines it."""
+        groups = {f"groups.{name}": group.features for name, group in self.groups.items()}
+        given = {f"models.{name}": m.score_features for name, m in self.models.items() if m.given}
+        return groups | given
+
+    def blocks_of(self, model: str) -> list[str]:
+        if self.models[model].given:
+            return [f"models.{model}"]
+        return [f"groups.{name}" for name in self.groups]
+
+    def training(self, model: str) -> Training:
+        shared = Training.model_fields.keys() - {"model"}
+        return Training(model=self.models[model], **{key: getattr(self, key) for key in shared})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        given = dict(given)
+        if isinstance(data := given.get("data"), dict) and data.get("format") == "simulated":
+            given.setdefault("groups", DEFAULT_GROUPS)
+        if isinstance(models := given.get("models"), dict):
+            given["models"] = {
+                name: {"type": name} | (keys or {}) if isinstance(keys, dict | None) else keys
+                for name, keys in models.items()
+            }
+        return given
+
+    @model_validator(mode="after")
+    def _suits_the_data(self) -> Self:
+        table = isinstance(self.data, TableData)
+        for name, task in self.tasks.items():
+            if isinstance(task, ColumnTask) != table:
+                needed = "`label`" if table else "`outcome` or `labels`"
+                raise ValueError(f"tasks.{name}: with `format: {self.data.format}`, use {needed}.")
+        for key, block in self.blocks.items():
+            if bool(block.codes) == table:
+                needed = "columns" if table else "codes"
+                raise ValueError(f"{key}: with `format: {self.data.format}`, name {needed}.")
+        return self
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        for block in ("tasks", "groups", "models"):
+            names = [name.casefold() for name in getattr(self, block)]
+            if len(set(names)) < len(names):
+                raise ValueError(f"{block}: two names differ only in letter case. Rename one.")
+        for name in self.tasks:
+            if name.casefold() in RESERVED_FOLDERS:
+                raise ValueError(f"tasks.{name}: the output has a folder of that name. Rename it.")
+        if {"{", "}"} & set(str(self.output)):
+            raise ValueError("output: Snakemake reads braces as wildcards. Rename the folder.")
+        if self.analyses.names and not self.models:
+            raise ValueError("models: name a model, or set `analyses: {}`.")
+        trains = self.analyses.names and not all(model.given for model in self.models.values())
+        if trains and not self.groups:
+            raise ValueError("groups: a model needs features. Name a group, or set `analyses: {}`.")
+        if trains and self.analyses.attribution and len(self.groups) > MOST_GROUPS:
+            raise ValueError(
+                f"groups: attribution over {len(self.groups)} groups needs "
+                f"{2 ** len(self.groups) - 1:,} fits. Merge some, to {MOST_GROUPS} or fewer."
+            )
+        if self.train_until and parse_span(self.train_until)[1] <= self.timeline.first_day:
+            raise ValueError(
+                f"train_until: {self.train_until} is before the study's first day, "
+                f"{self.timeline.first_day}. Make it later."
+            )
+        return self

@@ -1,0 +1,125 @@
+"""The `tasks` block: what is predicted, when, and for whom."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from ehrdrift.errors import suggestion
+from ehrdrift.registry import OUTCOMES
+from ehrdrift.study.base import Duration, Settings, Several, Text
+
+
+class BaseTask(Settings):
+    within: Duration | None = None
+    one_per_patient: Literal["first", "random"] | None = None
+    per_period: PositiveInt | None = None
+
+    @field_validator("one_per_patient", mode="before")
+    @classmethod
+    def _true_is_first(cls, given: Any) -> Any:
+        return ("first" if given else None) if isinstance(given, bool) else given
+
+
+class ColumnTask(BaseTask):
+    """A label in a column of a table."""
+
+    label: Text
+    positive: Several[Text] = ()
+    negative: Several[Text] = ()
+
+    @model_validator(mode="after")
+    def _sides_differ(self) -> Self:
+        if self.negative and not self.positive:
+            raise ValueError("`negative` needs `positive` beside it.")
+        if both := {*map(str.lower, self.positive)} & {*map(str.lower, self.negative)}:
+            raise ValueError(f"'{min(both)}' is both positive and negative. Keep it in one list.")
+        return self
+
+
+class EventTask(BaseTask):
+    """The filters that need a patient's events. All bounds are inclusive."""
+
+    min_age: NonNegativeInt | None = None
+    max_age: NonNegativeInt | None = None
+    min_stay: Duration | None = None
+    max_stay: Duration | None = None
+
+
+class LabelFileTask(EventTask):
+    """A MEDS label file or folder."""
+
+    labels: str
+
+
+class OutcomeCodes(Settings):
+    codes: Annotated[Several[Text], Field(min_length=1)]
+
+
+OUTCOME_DEFAULTS = {
+    "long_stay": {"at_least": "7d"},
+    "readmission": {"at": "discharge", "within": "30d"},
+}
+
+
+class OutcomeTask(EventTask):
+    """An outcome found in the events, predicted once a stay."""
+
+    outcome: str | OutcomeCodes
+    at: Duration | Literal["admission", "discharge"] = "admission"
+    at_least: Duration | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.outcome if isinstance(self.outcome, str) else "codes"
+
+    @property
+    def delay(self) -> timedelta:
+        """From admission to the prediction, unless that is made at discharge."""
+        return self.at if isinstance(self.at, timedelta) else timedelta(0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _outcome_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(name := given.get("outcome"), str):
+            return given
+        if name not in (named := sorted(OUTCOMES.keys() - {"codes"})):
+            raise ValueError(f"'{name}' is not an outcome. {suggestion(name, named)}")
+        return OUTCOME_DEFAULTS.get(name, {}) | {k: v for k, v in given.items() if v is not None}
+
+    @model_validator(mode="after")
+    def _window_is_open(self) -> Self:
+        if self.kind == "long_stay" and (self.within or self.at == "discharge"):
+            raise ValueError("long_stay takes `at_least`, and no `within` or `at: discharge`.")
+        if self.kind != "long_stay" and self.at_least is not None:
+            raise ValueError("`at_least` belongs to long_stay. To filter stays, use `min_stay`.")
+        if self.at_least is not None and self.at_least <= self.delay:
+            raise ValueError("the stay is already long by `at`. Make `at_least` longer than `at`.")
+        if self.within == timedelta(0) or (self.at == "discharge" and self.within is None):
+            raise ValueError("the outcome window is empty. Give it a length, as in `within: 30d`.")
+        return self
+
+
+def _deciding_key(given: Any) -> str | None:
+    keys = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+    return next((f"with {key}" for key in ("outcome", "label", "labels") if key in keys), None)
+
+
+Task = Annotated[
+    Annotated[ColumnTask, Tag("with label")]
+    | Annotated[OutcomeTask, Tag("with outcome")]
+    | Annotated[LabelFileTask, Tag("with labels")],
+    Discriminator(
+        _deciding_key,
+        custom_error_type="task",
+        custom_error_message="a task needs `label` (a column), `outcome` or `labels` (a file).",
+    ),
+]

@@ -1,0 +1,5 @@
+from ehrdrift.jobs import job
+from ehrdrift.sources.simulated.hospital import simulate
+
+with job(snakemake.log[0], snakemake.output, snakemake.params.errors):
+    simulate(**snakemake.params.arguments, **snakemake.output)
