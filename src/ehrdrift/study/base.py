@@ -44,10 +44,20 @@ def _safe_name(name: str) -> str:
 
 
 def _as_list(given: Any) -> Any:
+    if given is None:  # a key with nothing after it
+        return []
     return given if isinstance(given, list | tuple) else [given]
 
 
+class Numeral(float):
+    """A number from a study file that keeps its spelling, because the code 250.00 is not 250.0."""
+
+    spelling: str
+
+
 def _as_text(given: Any) -> Any:
+    if isinstance(given, Numeral):
+        return given.spelling
     return str(given).lower() if isinstance(given, bool) else given
 
 

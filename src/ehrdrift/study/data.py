@@ -118,6 +118,13 @@ class EventData(Source):
     midnight: Literal["date_only", "exact"] = "date_only"
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
 
+    @field_validator("covers", mode="before")
+    @classmethod
+    def _two_ends(cls, given: Any) -> Any:
+        if given is not None and not (isinstance(given, list | tuple) and len(given) == 2):
+            raise ValueError(f"found {given!r}. Write it as [first day, last day].")
+        return given
+
     @field_validator("concepts")
     @classmethod
     def _no_near_misses(cls, concepts: dict[str, Concept]) -> dict[str, Concept]:

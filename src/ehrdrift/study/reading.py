@@ -9,7 +9,8 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ehrdrift.errors import StudyError
+from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.study.base import Numeral
 from ehrdrift.study.study import Study
 
 
@@ -27,7 +28,13 @@ class StudyLoader(yaml.SafeLoader):
                 )
         return super().construct_mapping(node, deep)
 
+    def construct_numeral(self, node: yaml.ScalarNode) -> Numeral:
+        number = Numeral(self.construct_yaml_float(node))
+        number.spelling = node.value
+        return number
 
+
+StudyLoader.add_constructor("tag:yaml.org,2002:float", StudyLoader.construct_numeral)
 for _tag, _spelling in {
     "null": r"~|null|",
     "bool": r"true|false|True|False",
@@ -54,7 +61,7 @@ def validate_study(document: Mapping[str, Any]) -> Study:
     except ValidationError as error:
         # Each alternative of a union complains about the same key; one complaint is enough.
         complaints: dict[str, str] = {}
-        for details in sorted(error.errors(), key=lambda details: details["type"] != "value_error"):
+        for details in sorted(error.errors(), key=_vagueness):
             key = _key(details, document)
             if not any(other.startswith(f"{key}.") for other in complaints):
                 complaints.setdefault(key, _complaint(details))
@@ -80,6 +87,10 @@ def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def _vagueness(details: ErrorDetails) -> tuple[bool, int]:
+    return details["type"] != "value_error", -len(details["loc"])
+
+
 def _key(details: ErrorDetails, document: Any) -> str:
     """The error's path through the user's own keys, without the names of union members."""
     keys = []
@@ -88,9 +99,16 @@ def _key(details: ErrorDetails, document: Any) -> str:
         if in_list or (isinstance(document, dict) and part in document):
             keys.append(str(part))
             document = document[part]
+    if details["type"] == "union_tag_invalid":
+        keys.append(details["ctx"]["discriminator"].strip("'"))
     if details["type"] == "missing":
         keys.append(str(details["loc"][-1]))
     return ".".join(keys)
+
+
+def _not_a_choice(given: object, quoted_choices: str) -> str:
+    choices = re.findall("'(.*?)'", quoted_choices)
+    return f"'{given}' is unknown. {suggestion(str(given), choices)}"
 
 
 def _complaint(details: ErrorDetails) -> str:
@@ -101,7 +119,17 @@ def _complaint(details: ErrorDetails) -> str:
         case "union_tag_not_found":
             return f"the key {context['discriminator']} is required. Add it."
         case "union_tag_invalid":
-            return f"'{context['tag']}' is unknown. Choose from {context['expected_tags']}."
+            return _not_a_choice(context["tag"], context["expected_tags"])
+        case "literal_error":
+            return _not_a_choice(details["input"], context["expected"])
+        case "too_short":
+            return f"found {details['input']!r}. Give at least {context['min_length']}."
+        case "too_long":
+            return f"found {details['input']!r}. Give at most {context['max_length']}."
+        case "int_parsing" | "int_from_float" | "int_type":
+            return f"found {details['input']!r}. Give a whole number."
+        case "string_type":
+            return f"found {details['input']!r}. Give one piece of text, in quotes if need be."
         case "value_error" | "task":
             return details["msg"].removeprefix("Value error, ")
         case "model_type" | "model_attributes_type" | "dict_type":

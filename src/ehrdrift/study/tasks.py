@@ -53,6 +53,14 @@ class EventTask(BaseTask):
     min_stay: Duration | None = None
     max_stay: Duration | None = None
 
+    @model_validator(mode="after")
+    def _bounds_in_order(self) -> Self:
+        for name in ("age", "stay"):
+            low, high = getattr(self, f"min_{name}"), getattr(self, f"max_{name}")
+            if low is not None and high is not None and low > high:
+                raise ValueError(f"`min_{name}` is above `max_{name}`. Swap them.")
+        return self
+
 
 class LabelFileTask(EventTask):
     """A MEDS label file or folder."""
@@ -64,6 +72,7 @@ class OutcomeCodes(Settings):
     codes: Annotated[Several[Text], Field(min_length=1)]
 
 
+MOMENTS = ("admission", "discharge")
 OUTCOME_DEFAULTS = {
     "long_stay": {"at_least": "7d"},
     "readmission": {"at": "discharge", "within": "30d"},
@@ -86,13 +95,24 @@ class OutcomeTask(EventTask):
         """From admission to the prediction, unless that is made at discharge."""
         return self.at if isinstance(self.at, timedelta) else timedelta(0)
 
+    @field_validator("at", mode="before")
+    @classmethod
+    def _moment(cls, given: Any) -> Any:
+        if isinstance(given, str) and given not in MOMENTS and not given[:1].isdigit():
+            hint = suggestion(given, MOMENTS)
+            raise ValueError(f"'{given}' is unknown. {hint} A delay, such as 4h, also works.")
+        return given
+
     @model_validator(mode="before")
     @classmethod
     def _outcome_defaults(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or not isinstance(name := given.get("outcome"), str):
+        if not isinstance(given, dict) or isinstance(given.get("outcome"), dict | OutcomeCodes):
             return given
-        if name not in (named := sorted(OUTCOMES.keys() - {"codes"})):
-            raise ValueError(f"'{name}' is not an outcome. {suggestion(name, named)}")
+        if (name := str(given.get("outcome"))) not in (named := OUTCOMES.keys() - {"codes"}):
+            raise ValueError(
+                f"'{name}' is not an outcome. {suggestion(name, sorted(named))} "
+                "For codes of your own, write `outcome: {codes: [...]}`."
+            )
         return OUTCOME_DEFAULTS.get(name, {}) | {k: v for k, v in given.items() if v is not None}
 
     @model_validator(mode="after")

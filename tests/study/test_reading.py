@@ -1,0 +1,87 @@
+"""Every fault in a study file gives one short line with the key, the value and the fix."""
+
+import pytest
+
+from ehrdrift.errors import StudyError
+from ehrdrift.study.reading import read_study
+
+VALID = {
+    "data": "{format: meds, path: x}",
+    "tasks": "{t: {outcome: death}}",
+    "groups": "{g: {codes: A}}",
+}
+
+
+def read(folder, line):
+    key, _, value = line.partition(": ")
+    path = folder / "study.yaml"
+    path.write_text("\n".join(f"{k}: {v}" for k, v in (VALID | {key: value}).items()))
+    return read_study([path])
+
+
+MEDS, TASK, GROUP = "data: {format: meds, path: x, %s}", "tasks: {t: {%s}}", "groups: {g: {%s}}"
+FAULTS = {
+    "bootstrap: 5": "unknown key 'bootstrap'. Did you mean 'bootstraps'?",
+    "seed: x": "seed: found 'x'. Give a whole number.",
+    "data: x.csv": "data: found 'x.csv' where keys belong",
+    "data: {path: x}": "data: the key 'format' is required",
+    "data: {format: tabel}": "data.format: 'tabel' is unknown. Did you mean 'table'?",
+    "data: {format: meds}": "data.path: this key is required",
+    "data: {format: meds, path: [a, b]}": "data.path: found ['a', 'b']. Give one piece of text",
+    "data: {format: table, path: x, time: []}": "data.time: found []. Give at least 1.",
+    "data: {format: table, path: x, time: t}": "tasks.t: with `format: table`, use `label`",
+    MEDS % "covers: 2015": "data.covers: found 2015. Write it as [first day, last day]",
+    MEDS % "covers: [2015, 2014]": "data: `covers` ends before it starts",
+    MEDS % "concepts: {admision: A}": "data.concepts: unknown concept 'admision'. Did you mean",
+    MEDS % "shards: 0": "data.shards: Input should be greater than 0, but found 0",
+    "tasks: {}": "tasks: found {}. Give at least 1.",
+    "tasks: {a/b: {outcome: death}}": "tasks.a/b: 'a/b' cannot name a file",
+    TASK % "outcom: death": "tasks.t: a task needs `label`",
+    TASK % "outcome: deaht": "tasks.t: 'deaht' is not an outcome. Did you mean 'death'?",
+    TASK % "outcome: [A, B]": "tasks.t: '['A', 'B']' is not an outcome",
+    TASK % "outcome: {code: A}": "tasks.t.outcome: unknown key 'code'. Did you mean 'codes'?",
+    TASK % "outcome: {codes: []}": "tasks.t.outcome.codes: found []. Give at least 1.",
+    TASK % "outcome: death, within: 30": "tasks.t.within: '30' is not a duration. Write it like",
+    TASK % "outcome: death, at: dischage": "tasks.t.at: 'dischage' is unknown. Did you mean",
+    TASK % "outcome: death, at: discharge": "tasks.t: the outcome window is empty",
+    TASK % "outcome: death, at_least: 3d": "tasks.t: `at_least` belongs to long_stay",
+    TASK % "outcome: long_stay, at: 8d": "tasks.t: the stay is already long",
+    TASK % "outcome: death, min_age: 9, max_age: 1": "tasks.t: `min_age` is above `max_age`",
+    TASK % "label: y, positive: a, negative: A": "tasks.t: 'a' is both positive and negative",
+    GROUP % "": "groups.g: give `columns` or `code_columns`",
+    GROUP % "codes: A, window: 0d": "groups.g: the window is empty",
+    GROUP % "codes: A, window: 3m": "groups.g.window: '3m' is not a duration",
+    GROUP % "codes: A, values: [maxi]": "groups.g.values.0: 'maxi' is unknown. Did you mean 'max'",
+    GROUP % "codes: A, values: maxi": "groups.g.values: 'maxi' is unknown. Did you mean 'max'",
+    "periods: yearly": "periods: 'yearly' is not a kind of period. Did you mean 'year'?",
+    "periods: {years: 1, stays: 5}": "periods: give exactly one of",
+    "train_until: 2015-13": "train_until: '2015-13' is not a date. Write it like",
+}
+
+
+@pytest.mark.parametrize("line", FAULTS)
+def test_faults(tmp_path, line):
+    with pytest.raises(StudyError) as raised:
+        read(tmp_path, line)
+    [message] = str(raised.value).splitlines()
+    assert message.startswith(FAULTS[line])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "is not a study file"), ("a: [", "line 1"), ("a: 1\na: 2", "'a' is given twice")],
+)
+def test_unreadable_yaml(tmp_path, text, message):
+    (tmp_path / "study.yaml").write_text(text)
+    with pytest.raises(StudyError, match=message):
+        read_study([tmp_path / "study.yaml"])
+
+
+def test_codes_are_read_as_typed(tmp_path):
+    study = read(tmp_path, GROUP % "codes: [250.00, 0123, No, 1e3, 12:30], values: ")
+    assert study.groups["g"].codes == ("250.00", "0123", "No", "1e3", "12:30")
+
+
+def test_decimals_stay_numbers_for_models(tmp_path):
+    study = read(tmp_path, "models: {logistic: {params: {C: 0.10}}}")
+    assert study.model_dump(mode="json")["models"]["logistic"]["params"] == {"C": 0.1}
