@@ -18,25 +18,34 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
         records.db, f"SELECT DISTINCT {value} FROM rows WHERE {value} NOTNULL ORDER BY 1"
     )
     positive, negative = _sides(task, found, key)
-    copy = "row_number() OVER (PARTITION BY __fingerprint)"
-    identity = f"__fingerprint || '#' || {copy}"
     if records.data.subject:
         text = records.text(records.data.subject, "data.subject")
         subject = f"{text}::{id_type(records.db, 'rows', text)}"
+        # The content, which holds the label, only breaks ties, so sampling does not follow it.
+        identity = """concat(epoch_us(time), '#',
+            row_number() OVER (PARTITION BY subject, time ORDER BY content))"""
+        subject_id = "subject"
     else:
-        subject = f"(md5_number_lower({identity}) >> 1)::BIGINT"
+        subject = "NULL"
+        identity = """concat(epoch_us(time), '#', content, '#',
+            row_number() OVER (PARTITION BY time, content))"""
+        subject_id = "(md5_number_lower(identity) >> 1)::BIGINT"
     funnel = Funnel(
         records.db,
         key,
         "rows in the table",
-        f"""SELECT file_row_number AS origin, {subject} AS subject_id, file_row_number AS stay,
-            {identity} AS identity, __time AS prediction_time, __time AS date, __until AS until,
-            CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
-                AS label,
+        f"""WITH given AS (
+            SELECT file_row_number AS origin, {subject} AS subject, __fingerprint AS content,
+                CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
+                    AS label
+            FROM rows
+        )
+        SELECT origin, origin AS stay, {identity} AS identity, {subject_id} AS subject_id,
+            time AS prediction_time, time AS date, until, label,
             -- A row dated by its year may be from that year's last day.
-            if(__time::TIME = TIME '00:00:00', __until, __time)
+            if(time::TIME = TIME '00:00:00', until, time)
                 + {literal(task.within or timedelta(0))} AS known_at
-        FROM rows""",
+        FROM given JOIN ({records.times()}) USING (origin)""",
     )
     funnel.keep("has a time", "date NOTNULL")
     if records.data.subject:

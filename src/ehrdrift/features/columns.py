@@ -6,13 +6,16 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Column, Entries
 from ehrdrift.features.fetching import fetch_entries
 from ehrdrift.patterns import folded, matching_columns
-from ehrdrift.sources.cells import not_numbers, unreadable
+from ehrdrift.sources.cells import not_numbers, unpadded, unreadable
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import first_column, identifier, is_in, literal, text_list
 from ehrdrift.study.groups import Features
 
-# Also <0.1, > 89, 98,6 and 12 %: a person reads those as numbers, so they are no categories.
-NUMBER_LIKE = r"[<>=~≤≥ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?%?"  # noqa: RUF001
+# Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
+NUMBER_LIKE = r"[<>=~≤≥$€£ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%€]?"  # noqa: RUF001
+# A few values such as `5 mg` are categories, but many are measurements.
+WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
+MOST_CATEGORIES_WITH_UNITS = 15
 
 
 def column_features(
@@ -24,23 +27,33 @@ def column_features(
     _check_free(records, plain, coded, key, taken)
     _create_cells(records, [*plain, *coded])
     db = records.db
+    if not first_column(db, "SELECT 1 FROM spellings LIMIT 1"):
+        raise StudyError(
+            f"{key}: every cell of {listed([*plain, *coded])} is missing. "
+            "Check `data.missing`, or name other columns."
+        )
     numeric = _numeric_columns(records, plain, key, all_required=exact)
     db.execute(f"""
         CREATE TABLE meanings AS
-        SELECT name, raw, number,
+        SELECT position, raw, number,
             CASE WHEN name IN {text_list(numeric)} THEN 'value'
                 WHEN name IN {text_list(coded)} THEN 'count' ELSE 'flag' END AS kind,
-            if(kind = 'count', text, name) AS feature, if(kind = 'flag', lower(text), '') AS detail,
+            if(kind = 'count', {_code(records, coded)}, name) AS feature,
+            if(kind = 'flag', lower(text), '') AS detail,
             dense_rank() OVER (ORDER BY kind, if(kind = 'count', feature, lower(feature)), detail)
                 - 1 AS place
         FROM spellings""")
     columns = db.execute(
         "SELECT feature, detail, kind FROM meanings GROUP BY ALL ORDER BY min(place)"
     )
-    query = """
-        SELECT sample, place, if(kind = 'value', any_value(number), count(*))
-        FROM cells JOIN meanings USING (name, raw) GROUP BY sample, place, kind"""
-    return fetch_entries(db, [Column(*row) for row in columns.fetchall()], [query], exact)
+    filled = "cells JOIN meanings USING (position, raw)"
+    queries = {
+        f"SELECT sample, place, if(kind = 'value', number, 1) FROM {filled} "
+        "WHERE kind != 'count'": plain,
+        f"SELECT sample, place, count(*) FROM {filled} WHERE kind = 'count' GROUP BY ALL": coded,
+    }
+    needed = [query for query, names in queries.items() if names]
+    return fetch_entries(db, [Column(*row) for row in columns.fetchall()], needed, exact)
 
 
 def _check_free(
@@ -61,19 +74,26 @@ def _check_free(
 
 
 def _create_cells(records: TableRecords, names: list[str]) -> None:
-    """Create `cells`, one row a filled cell, and `spellings`, one row a distinct one."""
+    """Create `cells`, one row a cell, and `spellings`, one row a distinct filled one."""
     cells = records.cells
     text = cells.text("raw")
     records.db.execute(f"""
-        CREATE TABLE cells AS
-        SELECT sample, unnest({text_list(names)}) AS name,
+        CREATE VIEW cells AS
+        SELECT samples.sample, unnest({list(range(1, len(names) + 1))}) AS position,
             unnest([{", ".join(f"rows.{identifier(name)}" for name in names)}]) AS raw
         FROM rows JOIN samples ON rows.file_row_number = samples.origin;
 
         CREATE TABLE spellings AS
-        SELECT name, raw, {text} AS text, {cells.number("text")} AS number, uses
-        FROM (SELECT name, raw, count(*) AS uses FROM cells GROUP BY ALL)
+        SELECT position, ({text_list(names)})[position] AS name, raw, {text} AS text,
+            {cells.number("text")} AS number, uses
+        FROM (SELECT position, raw, count(*) AS uses FROM cells GROUP BY ALL)
         WHERE text NOTNULL AND {cells.is_recorded("number")}""")
+
+
+def _code(records: TableRecords, names: list[str]) -> str:
+    """Among codes such as 428.1, the `.0` of 428.0 is part of the code."""
+    dotted = f"SELECT 1 FROM spellings WHERE {is_in('name', names)} AND '.' IN text LIMIT 1"
+    return unpadded("raw") if first_column(records.db, dotted) else "text"
 
 
 def _numeric_columns(
@@ -81,11 +101,13 @@ def _numeric_columns(
 ) -> list[str]:
     """A column is numeric if numbers fill half its cells, or are half its distinct values."""
     like = f"regexp_full_match(text, {literal(NUMBER_LIKE)})"
+    with_unit = f"regexp_full_match(text, {literal(WITH_UNIT)})"
     numeric = first_column(
         records.db,
         f"""SELECT name FROM spellings WHERE {is_in("name", names)} GROUP BY name
             HAVING {all_required} OR 2 * sum(uses * {like}::INTEGER) >= sum(uses)
                 OR count_if({like}) > greatest(count(*) / 2, 5)
+                OR count_if({with_unit}) > greatest(count(*) / 2, {MOST_CATEGORIES_WITH_UNITS})
             ORDER BY name""",
     )
     broken = first_column(

@@ -26,7 +26,12 @@ def window_features(records: EventRecords, group: Features, key: str, exact: boo
     births = matched.intersection(records.concepts.codes("birth"))
     matched -= births
     valued = matched.intersection(records.codes_where("valued > 0"))
-    static = matched.intersection(records.codes_where("timed = 0"))
+    static = matched.intersection(records.static_codes())
+    if not (births or static or matched.intersection(records.codes_where("timed > 0"))):
+        raise StudyError(
+            f"{key}: no matching event has a time, so none is known to precede a prediction. "
+            "Give those events times in the data."
+        )
     timed = (valued if group.values else matched) - static
     if group.values and not (births or static or timed):
         raise StudyError(f"{key}: no matching event has a number. Drop `values` to count them.")

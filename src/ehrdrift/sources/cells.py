@@ -13,9 +13,13 @@ ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
 
 
-def trimmed(column: str) -> str:
+def unpadded(column: str) -> str:
+    return f"trim({identifier(column)}, {BLANKS})"
+
+
+def _trimmed(column: str) -> str:
     """A cell without its padding, or the `.0` that whole numbers gain beside an empty cell."""
-    cell = f"trim({identifier(column)}, {BLANKS})"
+    cell = unpadded(column)
     whole = f"ends_with({cell}, '.0') AND regexp_full_match({cell}, '-?\\d+\\.0')"
     return f"(CASE WHEN {whole} THEN {cell}[:-3] ELSE {cell} END)"
 
@@ -36,7 +40,7 @@ class Cells:
 
     def text(self, column: str) -> str:
         missing = text_list((*ALWAYS_MISSING, *self.files.missing))
-        cell = trimmed(column)
+        cell = _trimmed(column)
         return f"(CASE WHEN NOT list_contains({missing}, {cell}) THEN {cell} END)"
 
     def number(self, text: str) -> str:

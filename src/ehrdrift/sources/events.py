@@ -34,6 +34,16 @@ class EventRecords:
     def codes_where(self, condition: str) -> list[str]:
         return first_column(self.db, f"SELECT code FROM codes WHERE {condition} ORDER BY code")
 
+    def static_codes(self) -> list[str]:
+        """Codes that hold at all times. A rare diagnosis that has lost its time is not one."""
+        return first_column(
+            self.db,
+            f"""SELECT code FROM codes WINDOW family AS (PARTITION BY split_part(code, '//', 1))
+                QUALIFY timed = 0 AND 2 * sum(timed) OVER family < sum(events) OVER family
+                    AND NOT {self.concepts.condition("billing")}
+                ORDER BY code""",
+        )
+
     def matching(self, patterns: Iterable[str], key: str) -> str:
         """A condition on `code`."""
         return is_in("code", matching_codes(patterns, self.concepts.known_codes, key))
@@ -47,8 +57,8 @@ class EventRecords:
         if folded(name) == "age" and self.concepts.codes("birth"):
             return f"""SELECT origin, date_sub('year', birth, prediction_time)::VARCHAR AS value
                 FROM samples JOIN {self.births()} USING (subject_id)"""
-        if not (codes := self._static_codes(name)):
-            families = {code.split("//")[0] for code in self.codes_where("timed = 0")}
+        if not (codes := self._attribute_codes(name)):
+            families = {code.split("//")[0] for code in self.static_codes()}
             raise StudyError(
                 f"{key}: no static code starts with '{name}'. "
                 + suggestion(name, sorted(families | set(self.usual_attributes())))
@@ -60,10 +70,10 @@ class EventRecords:
             WHERE {is_in("code", codes)} GROUP BY origin"""
 
     def usual_attributes(self) -> list[str]:
-        found = {"age": self.concepts.codes("birth"), "sex": self._static_codes("sex")}
+        found = {"age": self.concepts.codes("birth"), "sex": self._attribute_codes("sex")}
         return [name for name, codes in found.items() if codes]
 
-    def _static_codes(self, name: str) -> list[str]:
-        static = self.codes_where("timed = 0")
+    def _attribute_codes(self, name: str) -> list[str]:
+        static = self.static_codes()
         by_concept = set(self.concepts.codes(folded(name))).intersection(static)
         return sorted(by_concept) or [c for c in static if folded(c.split("//")[0]) == folded(name)]

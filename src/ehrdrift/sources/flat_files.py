@@ -1,12 +1,14 @@
 """Reads CSV, TSV and Parquet files as text, and applies the study's query."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
 from ehrdrift.errors import StudyError
-from ehrdrift.patterns import folded
+from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import Cells
 from ehrdrift.sql import Connection, identifier, literal
 from ehrdrift.study.data import FlatFiles
@@ -14,19 +16,30 @@ from ehrdrift.study.data import FlatFiles
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 
-def read_flat_files(db: Connection, data: FlatFiles) -> list[str]:
-    """Create `cells`, with every column as text, and return its column names."""
+@contextmanager
+def open_flat_files(db: Connection, data: FlatFiles) -> Iterator[list[str]]:
+    """Create `cells`, with every column as text, and yield its column names. Scan it only once."""
     scans = " UNION ALL BY NAME ".join(f"({_scan(db, file, data)})" for file in data.files())
     try:
-        db.execute(f"CREATE TABLE cells AS {scans}")
+        if data.query:
+            db.execute(f"CREATE TABLE cells AS {scans}")
+            _apply_query(db, data, data.query)
+        else:
+            db.execute(f"CREATE VIEW cells AS {scans}")
+        yield db.sql("FROM cells").columns
     except duckdb.InvalidInputException as error:
         raise _unreadable(data.path, error) from None
+
+
+def no_rows(data: FlatFiles) -> StudyError:
     if data.query:
-        _apply_query(db, data, data.query)
-    return db.table("cells").columns
+        return StudyError("data.query: it returns no rows. Loosen its conditions.")
+    return StudyError(f"data.path: '{data.path}' has a header but no rows. Export it again.")
 
 
 def _scan(db: Connection, file: Path, data: FlatFiles) -> str:
+    if not file.stat().st_size:
+        raise StudyError(f"data.path: '{file}' is empty. Export it again.")
     if file.suffix.lower() in PARQUET_SUFFIXES:
         reader = f"read_parquet({literal(file)}, hive_partitioning = false)"
     else:
@@ -38,10 +51,23 @@ def _scan(db: Connection, file: Path, data: FlatFiles) -> str:
         columns = db.sql(f"FROM {reader}").columns
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         raise _unreadable(file, error) from None
+    if not data.query:
+        _require_time(file, columns, data)
     cells = (
         f"{identifier(name)}::VARCHAR AS {identifier(name.strip() or '_')}" for name in columns
     )
     return f"SELECT {', '.join(cells)} FROM {reader}"
+
+
+def _require_time(file: Path, columns: list[str], data: FlatFiles) -> None:
+    """Checked in each file, because one with a misread header would add only empty cells."""
+    try:
+        for name in data.time:
+            find_column(name, columns, "data.time")
+    except StudyError as error:
+        raise StudyError(
+            f"{error}\nIf the header of '{file}' is misread, set `data.delimiter` or `data.skip`."
+        ) from None
 
 
 def _unreadable(file: Path | str, error: duckdb.Error) -> StudyError:
@@ -49,7 +75,8 @@ def _unreadable(file: Path | str, error: duckdb.Error) -> StudyError:
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Original")]
     return StudyError(
         f"data.path: '{file}' cannot be read. {' '.join(lines[:2])}\n"
-        "Check `delimiter`, `encoding` (utf-8, utf-16 or latin-1) and `skip` under `data`."
+        "Check `delimiter`, `encoding` (utf-8, utf-16 or latin-1) and `skip` under `data`, "
+        "and that all lines end alike."
     )
 
 

@@ -4,27 +4,18 @@ from pathlib import Path
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import find_column
-from ehrdrift.sources.cells import Cells, id_type, not_numbers, require_times, trimmed, unreadable
-from ehrdrift.sources.flat_files import read_flat_files
+from ehrdrift.sources.cells import Cells, id_type, not_numbers, require_times, unpadded, unreadable
+from ehrdrift.sources.flat_files import no_rows, open_flat_files
 from ehrdrift.sql import Connection, first_column
 from ehrdrift.study.data import LongTableData
 
 
 def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
-    columns = read_flat_files(db, data)
     cells = Cells(data)
-    time = cells.time([find_column(name, columns, "data.time") for name in data.time])
-    value = cells.text(find_column(data.value, columns, "data.value")) if data.value else "NULL"
-    db.execute(f"""
-        CREATE TABLE parsed AS
-        SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
-            -- NA is sodium here, so only an empty code is missing.
-            nullif({trimmed(find_column(data.code, columns, "data.code"))}, '') AS code,
-            {time.text} AS time_text, {time.instant} AS time, {time.wall_clock} AS wall_clock,
-            {time.span} > INTERVAL 1 DAY AS coarse,
-            {value}::VARCHAR AS value_text, {cells.number(f"{value}::VARCHAR")} AS number
-        FROM cells;
-        DROP TABLE cells""")
+    with open_flat_files(db, data) as columns:
+        _create_parsed(db, data, columns)
+    if not first_column(db, "SELECT 1 FROM parsed LIMIT 1"):
+        raise no_rows(data)
     require_times(db, "parsed", "time_text", "time")
     if coarse := first_column(
         db, "SELECT time_text FROM parsed WHERE coarse AND time NOTNULL LIMIT 1"
@@ -32,7 +23,7 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
         raise StudyError(f"data.time: an event needs at least a day, but found {listed(coarse)}.")
     # A code with no numbers at all has a text value; one that mixes the two has lost some.
     numeric = r"""(FROM parsed WHERE code IN
-        (SELECT code FROM parsed WHERE regexp_full_match(value_text, '[-+]?[\d.,]+')))"""
+        (SELECT code FROM parsed WHERE regexp_full_match(value_text, '[<>= ]*[-+]?[\d.,]*\d')))"""
     if examples := unreadable(db, numeric, "value_text", "number"):
         raise not_numbers("data.value", str(data.value), examples)
     return f"""
@@ -42,3 +33,18 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
             CASE WHEN {cells.is_recorded("number")} THEN number::FLOAT END AS numeric_value,
             wall_clock::TIME = TIME '00:00:00' AS at_midnight
         FROM parsed WHERE subject_id NOTNULL OR code NOTNULL OR time NOTNULL"""
+
+
+def _create_parsed(db: Connection, data: LongTableData, columns: list[str]) -> None:
+    cells = Cells(data)
+    time = cells.time([find_column(name, columns, "data.time") for name in data.time])
+    value = cells.text(find_column(data.value, columns, "data.value")) if data.value else "NULL"
+    db.execute(f"""
+        CREATE TABLE parsed AS
+        SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
+            -- NA is sodium here, and 428.0 is not 428, so a code is taken as it is written.
+            nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
+            {time.text} AS time_text, {time.instant} AS time, {time.wall_clock} AS wall_clock,
+            {time.span} > INTERVAL 1 DAY AS coarse,
+            {value}::VARCHAR AS value_text, {cells.number(f"{value}::VARCHAR")} AS number
+        FROM cells""")

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def create_stays(db: Connection, stays: str, admission: str, discharge: str) -> 
         SELECT *, row_number() OVER (ORDER BY subject_id, is_admission, time) - 1 AS position,
             dense_rank() OVER (ORDER BY subject_id) AS patient
         FROM (
-            SELECT DISTINCT subject_id, true AS is_admission, time, time AS latest
+            SELECT DISTINCT subject_id, true AS is_admission, time, latest
             FROM dated WHERE time NOTNULL AND {admission}
             UNION ALL
             SELECT subject_id, false, time, latest FROM dated WHERE time NOTNULL AND {discharge}
@@ -58,9 +59,12 @@ def pair_ends(ends: Sequence[tuple[int, bool, int, int]]) -> Iterator[tuple[int,
             continue
         while free and (ends[free[0]][0] != patient or ends[free[0]][3] < start):
             free.popleft()
-        following = ends[position + 1] if position + 1 < len(ends) else None
-        is_last = following is None or following[0] != patient
-        if free and (is_last or ends[free[0]][2] <= ends[position + 1][2]):
+        is_last = position + 1 == len(ends) or ends[position + 1][0] != patient
+        next_earliest, next_latest = (inf, inf) if is_last else ends[position + 1][2:]
+        # A discharge that may precede the admission yields to one that no later stay can claim.
+        while len(free) > 1 and ends[free[0]][2] <= start and ends[free[1]][3] < next_earliest:
+            free.popleft()
+        if free and ends[free[0]][2] <= next_latest:
             yield position, free.popleft()
         else:
             yield position, NO_DISCHARGE

@@ -5,40 +5,34 @@ from pathlib import Path
 
 from pydantic import validate_call
 
+from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times
-from ehrdrift.sources.flat_files import read_flat_files
-from ehrdrift.sql import Connection, connect, identifier, literal
+from ehrdrift.sources.flat_files import no_rows, open_flat_files
+from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
 
-OWN_COLUMNS = ("__time", "__until", "__fingerprint", "file_row_number")
+OWN_COLUMNS = ("__fingerprint", "file_row_number")
 
 
 @validate_call
 def store_table(data: TableData, destination: Path) -> None:
-    with connect() as db:
-        columns = read_flat_files(db, data)
-        time_columns = [find_column(name, columns, "data.time") for name in data.time]
-        time = Cells(data).time(time_columns)
-        # Times repeat, and parsing them is the dear part.
-        db.execute(f"""
-            CREATE TABLE times AS
-            SELECT *, {time.text} AS __text, {time.wall_clock} AS __time, {time.span} AS __span
-            FROM (SELECT DISTINCT {", ".join(map(identifier, time_columns))} FROM cells)""")
-        require_times(db, "times", "__text", "__time")
-        db.execute(f"""
-            COPY (
-                SELECT cells.*, __time, date_trunc('day', __time) + __span AS __until,
-                    {_fingerprint([name for name in columns if name not in time_columns])}
-                        AS __fingerprint
-                FROM cells LEFT JOIN times USING ({", ".join(map(identifier, time_columns))})
-            ) TO {literal(destination)} (FORMAT parquet)""")
+    with connect() as db, open_flat_files(db, data) as columns:
+        if taken := [name for name in columns if folded(name) in OWN_COLUMNS]:
+            raise StudyError(f"data: the name {listed(taken)} is reserved. Rename that column.")
+        times = [find_column(name, columns, "data.time") for name in data.time]
+        fingerprint = _fingerprint([name for name in columns if name not in times])
+        query = f"SELECT *, {fingerprint} AS __fingerprint FROM cells"
+        # Small row groups keep a wide table streaming through little memory.
+        options = "FORMAT parquet, ROW_GROUP_SIZE 16384"
+        if not scalar(db, f"COPY ({query}) TO {literal(destination)} ({options})"):
+            raise no_rows(data)
 
 
 def _fingerprint(columns: list[str]) -> str:
     """Identifies a row by its content, so that folds depend on neither row order nor spelling."""
-    cells = ", '|', ".join(f"cells.{identifier(name)}" for name in sorted(columns, key=folded))
-    row = f"lower(concat(epoch_us(__time), '|', {cells or 'NULL'}, '|'))"
+    cells = "".join(f"{identifier(name)}, '|', " for name in sorted(columns, key=folded))
+    row = f"lower(concat({cells}''))"
     for spelling, plain in {"true": "1", "yes": "1", "false": "0", "no": "0", ",": "."}.items():
         row = f"replace({row}, '{spelling}', '{plain}')"
     missing = "|".join(re.escape(text.lower()) for text in ALWAYS_MISSING if text)
@@ -58,6 +52,22 @@ class TableRecords:
 
     def text(self, name: str, key: str) -> str:
         return self.cells.text(find_column(name, self.columns, key))
+
+    def times(self) -> str:
+        """A query for each row's `origin`, its `time`, and `until`: the end of its day or span."""
+        names = [find_column(name, self.columns, "data.time") for name in self.data.time]
+        time, written = self.cells.time(names), ", ".join(map(identifier, names))
+        # Times repeat, and parsing them is the dear part.
+        self.db.execute(f"""
+            CREATE TABLE times AS
+            SELECT [{written}] AS written, {time.text} AS text, {time.wall_clock} AS time,
+                {time.span} AS span
+            FROM (SELECT DISTINCT {written} FROM rows)""")
+        require_times(self.db, "times", "text", "time")
+        return f"""
+            SELECT origin, time, date_trunc('day', time) + span AS until
+            FROM (SELECT file_row_number AS origin, [{written}] AS written FROM rows)
+            JOIN times USING (written)"""
 
     def attribute(self, name: str, key: str) -> str:
         """A query for the `origin` and text `value` of each sample."""

@@ -20,10 +20,11 @@ class Codes(Outcome):
         if self.codes.isdisjoint(self.records.codes_where("timed > 0")):
             raise StudyError(f"{self.key}.outcome: those codes have no times. Name timed events.")
         return f"""
-            SELECT stay, latest AS onset FROM episodes
-            ASOF JOIN (
-                SELECT subject_id AS patient, latest FROM events
-                WHERE time NOTNULL AND {is_in("code", sorted(self.codes))}
+            -- An event dated only by the day of discharge belongs to the stay.
+            SELECT stay, if(earliest <= finish, least(latest, finish), latest) AS onset
+            FROM episodes ASOF JOIN (
+                SELECT subject_id AS patient, latest, min(time) AS earliest FROM events
+                WHERE time NOTNULL AND {is_in("code", sorted(self.codes))} GROUP BY ALL
             ) ON subject_id = patient AND start <= latest"""
 
     def settled(self, finish: str) -> str:

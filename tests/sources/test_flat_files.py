@@ -1,0 +1,158 @@
+"""Tables and event files as people write them: read rightly, or refused with the cause."""
+
+import io
+
+import pandas as pd
+import pytest
+from hospitals import labels, left_after, run_csv, run_data, seen
+
+from ehrdrift.errors import StudyError
+
+X = {"g": {"columns": "x"}}
+
+
+def test_numbers_categories_and_bags_of_codes(tmp_path):
+    text = """day,y,pulse,ward,d1,d2
+2015-01-01,1,0,North,12,12.0
+2015-01-02,0,-9.00, north ,NA,7.0
+2015-01-03,0,Blank,South,007,"""
+    groups = {"g": {"columns": "pulse..ward", "code_columns": "D?"}}
+    assert seen(run_csv(tmp_path, text, data={"missing": [-9, "Blank"]}, groups=groups)) == [
+        {"pulse": 0, "ward:north": 1, "12": 2},
+        {"ward:north": 1, "7": 1},
+        {"ward:south": 1, "007": 1},
+    ]
+
+
+def test_dotted_codes_keep_their_zeros(tmp_path):
+    text = "day,y,x\n2015,1,428.0\n2016,0,428\n2017,0,428.1"
+    run = run_csv(tmp_path, text, groups={"g": {"code_columns": "x"}})
+    assert seen(run) == [{"428.0": 1}, {"428": 1}, {"428.1": 1}]
+
+
+def test_any_column_name_works(tmp_path):
+    names = ["sample", "origin", "name", "value", "raw", "rows", "label", 'a"b', "a.b", "it's [1]"]
+    row = {name: place for place, name in enumerate(names)}
+    text = pd.DataFrame([row | {"time": 2015, "subject": 7, "content": 1}]).to_csv(index=False)
+    data = {"time": "time", "subject": "subject", "cluster": "origin"}
+    run = run_csv(tmp_path, text, {"label": "content"}, data, groups={"g": {"columns": names}})
+    assert (labels(run), seen(run)) == ({7: [1]}, [row])
+
+
+def test_an_empty_label_is_unknown_and_dropped_rows_are_counted(tmp_path):
+    text = "id,day,y\n007,2015,Yes\n7,2015,0.0\n8,2015,\n9,,1\n,2015,1"
+    run = run_csv(tmp_path, text, data={"subject": "id"})
+    assert labels(run) == {"007": [1], "7": [0], "8": [None]}
+    assert left_after(run) == {"rows in the table": 5, "has a time": 4, "has a patient id": 3}
+
+
+def test_named_sides(tmp_path):
+    task = {"label": "y", "positive": "Expired", "negative": "home"}
+    text = "id,day,y\n1,2015,expired\n2,2015,Home\n3,2015,Left"
+    assert labels(run_csv(tmp_path, text, task, {"subject": "id"})) == {1: [1], 2: [0], 3: [None]}
+
+
+@pytest.mark.parametrize(
+    ("written", "time_format", "time", "known"),
+    [
+        ("2015", None, "2015-01-01", "2016-01-02"),
+        ("2015-2", None, "2015-02-01", "2015-03-02"),
+        ("2015-12-31T23:30:00-05:00", None, "2015-12-31 23:30", "2016-01-01 23:30"),
+        ("03/04/2015", "%d/%m/%Y %H:%M", "2015-04-03", "2015-04-05"),
+    ],
+)
+def test_times_and_when_their_labels_are_known(tmp_path, written, time_format, time, known):
+    task, data = {"label": "y", "within": "1d"}, {"time_format": time_format}
+    run = run_csv(tmp_path, f"day,y\n{written},1", task, data)
+    assert run.cohort().prediction_time[0] == pd.Timestamp(time)
+    assert run.arrays().known_at[0] == pd.Timestamp(known)
+
+
+def test_a_query_sees_numbers(tmp_path):
+    data = {"query": "SELECT day, y, age / 2 AS x FROM data WHERE age >= 18"}
+    run = run_csv(tmp_path, "day,y,age\n2015,1,9\n2015,1,101", data=data, groups=X)
+    assert seen(run) == [{"x": 50.5}]
+
+
+def test_folds_ignore_row_order_column_order_and_format(tmp_path):
+    text = "day,y,x\n" + "\n".join(f"2015,{i % 2},{i % 7 or 'NA'}" for i in range(30))
+    table = pd.read_csv(io.StringIO(text)).astype({"y": bool})
+    table.iloc[::-1, ::-1].to_parquet(path := tmp_path / "rows.parquet", index=False)
+    data = {"format": "table", "path": str(path), "time": "day"}
+    one, other = (
+        run_csv(tmp_path, text, groups=X),
+        run_data(tmp_path, data, {"label": "y"}, groups=X),
+    )
+    assert one.cohort().equals(other.cohort())
+    assert one.cohort().subject_id.is_unique
+    assert seen(one) == seen(other)
+
+
+GOOD = "day,y,x\n2015,1,5\n"
+WITH_UNITS = "day,y,x\n" + "\n".join(f"2015,1,{kg} kg" for kg in range(60, 80))
+
+
+@pytest.mark.parametrize(
+    ("text", "data", "message"),
+    [
+        ("", {}, "data.path: .* is empty"),
+        ("day,y,x\n", {}, "data.path: .* has a header but no rows"),
+        ("days,y,x\n2015,1,5", {}, "data.time: .* 'day'. Did you mean 'days'"),
+        ("Report,,\n" + GOOD, {}, "`data.skip`"),
+        ("day,y,z\n2015,1,5", {}, "groups.g.columns: 'x' matches no column"),
+        ("day,y,x,file_row_number\n2015,1,5,0", {}, "'file_row_number' is reserved"),
+        (GOOD + "03/04/20,1,5", {}, "data.time: '03/04/20' cannot be read .* `time_format`"),
+        (GOOD + "2015-02-30,1,5", {}, "'2015-02-30' cannot be read"),
+        (GOOD + "2015,2,5", {}, "tasks.t: the column 'y' holds '2'.* `positive`"),
+        (GOOD + "2015,1,<0.1", {}, "groups.g: the column 'x' holds numbers, but also '<0.1'"),
+        ("day;y;x\n2015;1;36,6", {}, "'36,6'. Set `decimal"),
+        ("day,y,x\n2015,1,$5", {}, r"holds numbers, but also '\$5'"),
+        pytest.param(WITH_UNITS, {}, "holds numbers, but also '60 kg'", id="units"),
+        (GOOD, {"missing": 5}, "groups.g: every cell of 'x' is missing"),
+        (GOOD, {"query": "SELECT z FROM data"}, 'data.query: .*"z"'),
+        (GOOD, {"query": "FROM data WHERE x > 5"}, "data.query: it returns no rows"),
+        pytest.param(
+            GOOD + "2015,1,5\n" * 30_000 + "2015,1,5,6", {}, "cannot be read", id="late bad row"
+        ),
+    ],
+)
+def test_bad_tables(tmp_path, text, data, message):
+    with pytest.raises(StudyError, match=message):
+        run_csv(tmp_path, text, data=data, groups=X)
+
+
+def test_the_label_cannot_be_a_feature(tmp_path):
+    with pytest.raises(StudyError, match=r"'y' is already used by tasks\.t\.label"):
+        run_csv(tmp_path, GOOD, groups={"g": {"columns": "y..x"}})
+
+
+HEADER = "id,day,code,value\n"
+STAY = HEADER + "1,2015-03-01 10:00,HOSPITAL_ADMISSION,\n1,2015-03-02 10:00,HOSPITAL_DISCHARGE,\n"
+
+
+def run_long(folder, text, codes="*"):
+    columns = {"subject": "id", "code": "code", "value": "value"}
+    data = {"format": "events", "covers": [2000, 2030]} | columns
+    return run_csv(folder, text, {"outcome": "long_stay"}, data, groups={"g": {"codes": codes}})
+
+
+def test_event_codes_are_taken_as_written(tmp_path):
+    text = STAY + "1,2015-02-01,428.0,\n1,2015-02-01,428.1,\n1,2015-02-01,NA,140\n1,,SEX,F"
+    run = run_long(tmp_path, text, ["428.*", "NA", "SEX*"])
+    assert seen(run) == [{"428.0": 1, "428.1": 1, "NA": 1, "SEX//F": 1}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER, "has a header but no rows"),
+        (STAY + "1,yesterday,A,", "'yesterday' cannot be read as a time"),
+        (STAY + "1,2015-02,A,", "an event needs at least a day"),
+        (STAY + "1,2015-02-01,A,<0.1", "data.value: .* '<0.1'"),
+        (STAY + ",2015-02-01,A,", "1 events have no subject or no code"),
+        (HEADER + "1,2015-02-01,A,", "data.concepts.admission"),
+    ],
+)
+def test_bad_events(tmp_path, text, message):
+    with pytest.raises(StudyError, match=message):
+        run_long(tmp_path, text)
