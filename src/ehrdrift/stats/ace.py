@@ -12,7 +12,8 @@ from ehrdrift.stats.metric import Floats, Metric, Weights
 
 EDGE = 1e-15  # risks this close to 0 or 1 are left out, as in the metric's source
 WIDEST_BIN = 0.06  # in ln p, and in the fitted log odds
-MASS_BINS = 96
+MASS_BINS = 160
+SATURATED = 20  # log odds beyond which the fit is flat, so that separated classes need few bins
 MOST_STEPS = 100
 
 
@@ -25,7 +26,9 @@ def ace(labels: NDArray[np.bool_], risks: Floats, weights: Weights) -> Floats:
     x -= np.median(x)
     intercept, slope = _fit(x, labels, np.ones(len(x)), 0.0, 0.0)
     by_mass = np.searchsorted(np.quantile(x, np.linspace(0, 1, MASS_BINS)), x)
-    by_width = np.floor((x - x.min()) * min(max(abs(slope), 1), 1e6) / WIDEST_BIN).astype(np.int64)
+    rising_odds = np.clip(np.sign(slope) * (intercept + slope * x), -SATURATED, SATURATED)
+    stretched = x + (1 - 1 / max(abs(slope), 1)) * rising_odds
+    by_width = np.floor(stretched / WIDEST_BIN).astype(np.int64)
     # Both indices rise with x, so their sum changes wherever either does.
     keys, bins = np.unique(2 * (by_mass + by_width) + labels, return_inverse=True)
     if abs(slope) * x.std() > 10:  # separated classes: a poor place for the replicates to start
