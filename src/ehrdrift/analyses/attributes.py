@@ -25,7 +25,7 @@ def subgroup_masks(records: Records, subgroup: Subgroup) -> dict[str, NDArray[np
     values = attribute_values(records, subgroup.name, "subgroups")
     levels = _bands(values, subgroup) if subgroup.cuts else _levels(values, subgroup)
     if values.isna().any():
-        levels[MISSING] = values.isna()
+        levels[MISSING] = values.isna() | levels.get(MISSING, False)
     return {f"{subgroup.name}={level}": mask.to_numpy(bool) for level, mask in levels.items()}
 
 

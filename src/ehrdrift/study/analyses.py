@@ -1,8 +1,8 @@
 """The `analyses` block, and how models are judged."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, PositiveInt, model_validator
 
 from ehrdrift.errors import suggestion
 from ehrdrift.registry import METRICS
@@ -53,8 +53,14 @@ class Attribution(Settings):
 
     metrics: Metrics = ("auroc",)
     period: Text | None = None
-    empty_value: float | None = None
+    empty_value: FiniteFloat | None = None
     subsets_per_job: PositiveInt = 16
+
+    @model_validator(mode="after")
+    def _empty_value_suits_the_metrics(self) -> Self:
+        if "oe" in self.metrics and self.empty_value is not None and self.empty_value <= 0:
+            raise ValueError("O:E is judged on its log, so `empty_value` must be above 0. Drop it.")
+        return self
 
 
 class Retraining(Settings):

@@ -15,7 +15,7 @@ from ehrdrift.stats.estimates import Estimates
 
 
 def subset_worth(
-    evidence: Evidence, model: str, rows: Index, metrics: Sequence[str], empty_value: float | None
+    evidence: Evidence, model: str, rows: Index, metrics: Sequence[str]
 ) -> dict[str, Estimates]:
     """For each metric, one estimate a coalition, starting with the empty one."""
     found: dict[str, list[Estimates]] = defaultdict(list)
@@ -25,10 +25,7 @@ def subset_worth(
         )
         for name, estimates in measured.metrics.items():
             found[name] += [estimates[variant] for variant in range(len(predictions.scores))]
-    worth = {name: Estimates.stack(coalitions) for name, coalitions in found.items()}
-    for estimates in worth.values() if empty_value is not None else ():
-        estimates.values[0] = empty_value
-    return worth
+    return {name: Estimates.stack(coalitions) for name, coalitions in found.items()}
 
 
 def _all_predictions(evidence: Evidence, model: str) -> Iterator[Predictions]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ehrdrift.analyses.attribution.games import subset_worth
 from ehrdrift.analyses.attribution.plan import members
@@ -14,6 +15,7 @@ from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.measuring import difference_columns, metric_named
 from ehrdrift.analyses.reference import REFERENCE, reference_rows
 from ehrdrift.stats.estimates import Estimates
+from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.shapley import blamed, scaled, shapley_values
 
 Row = dict[str, Any]
@@ -26,7 +28,7 @@ COLUMNS = {
     "subsets": ("model", "groups", "period", "metric", "estimate"),
     "shapley": (
         *(*GAME, "level", "name", *TEST, "scaled", "scaled_lower", "scaled_upper"),
-        *("blamed", "category", "period", "total_lower"),
+        *("carries", "blamed", "category", "period", "total_lower"),
     ),
     "contrasts": (*GAME, "first", "second", *TEST),
 }
@@ -46,7 +48,7 @@ def summarise(
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model, (subgroup, inside) in product(evidence.fits, evidence.subgroups.items()):
         worth = {
-            label: subset_worth(evidence, model, index[inside[index]], metrics, empty_value)
+            label: subset_worth(evidence, model, index[inside[index]], metrics)
             for label, index in rows.items()
         }
         for metric in metrics:
@@ -54,7 +56,7 @@ def summarise(
             game = {"model": model, "subgroup": subgroup, "metric": metric}
             if subgroup == EVERYONE:
                 tables["subsets"] += (game | row for row in _subset_rows(by_period, categories))
-            for table, row in _game_rows(metric, by_period, categories):
+            for table, row in _game_rows(metric, by_period, categories, empty_value):
                 tables[table].append(game | row)
     return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
 
@@ -67,35 +69,45 @@ def _subset_rows(by_period: dict[str, Estimates], categories: Categories) -> Ite
 
 
 def _game_rows(
-    metric: str, by_period: dict[str, Estimates], categories: Categories
+    metric: str, by_period: dict[str, Estimates], categories: Categories, empty_value: float | None
 ) -> Iterator[tuple[str, Row]]:
-    reference = by_period[REFERENCE]
-    initial = reference.derive(shapley_values(reference.values))
-    yield from _quantity_rows({"quantity": "initial", "period": REFERENCE}, initial, categories, {})
+    def worth(period: str) -> Floats:
+        values = by_period[period].values.copy()
+        if empty_value is not None:
+            values[0] = empty_value
+        return values
+
+    reference, kind = by_period[REFERENCE], metric_named(metric)
+    # Always against a constant prediction, since any other empty value makes noise look useful.
+    usefulness = reference.derive(shapley_values(-kind.loss(reference.values)))
+    flags = {"carries": usefulness.simultaneous_interval()[0] > 0}
+    initial = reference.derive(shapley_values(worth(REFERENCE)))
+    quantity: Row = {"quantity": "initial", "period": REFERENCE}
+    yield from _quantity_rows(quantity, initial, categories, flags)
     for label in by_period.keys() - {REFERENCE}:
-        later, kind = by_period[label], metric_named(metric)
-        decay = later.derive(shapley_values(kind.decay(reference.values, later.values)), reference)
-        usefulness = reference.derive(shapley_values(-kind.loss(reference.values)))
-        blame = dict(zip(categories, blamed(usefulness, decay), strict=True))
+        decays = kind.decay(worth(REFERENCE), worth(label))
+        decay = by_period[label].derive(shapley_values(decays), reference)
         total_lower, _ = decay.derive(decay.values.sum(axis=0)).interval()
         quantity = {"quantity": "decay", "period": label, "total_lower": float(total_lower)}
-        yield from _quantity_rows(quantity, decay, categories, blame)
+        flags = {"blamed": blamed(usefulness, decay)}
+        yield from _quantity_rows(quantity, decay, categories, flags)
 
 
 def _quantity_rows(
-    quantity: Row, values: Estimates, categories: Categories, blame: dict[str, bool]
+    quantity: Row, values: Estimates, categories: Categories, flags: dict[str, NDArray[np.bool_]]
 ) -> Iterator[tuple[str, Row]]:
-    for name, row in zip(categories, _value_rows(values), strict=True):
+    unflagged = quantity | {"carries": False, "blamed": False}
+    for index, (name, row) in enumerate(zip(categories, _value_rows(values), strict=True)):
         group = {"level": "group", "name": name, "category": categories[name]}
-        yield "shapley", quantity | group | row | {"blamed": blame.get(name, False)}
+        yield "shapley", unflagged | group | row | {flag: on[index] for flag, on in flags.items()}
     names = [name for name in dict.fromkeys(categories.values()) if name is not None]
     if not names:
         return
     belongs = np.array([[own == name for own in categories.values()] for name in names])
     means = values.derive(belongs / belongs.sum(axis=1, keepdims=True) @ values.values)
     for name, row in zip(names, _value_rows(means), strict=True):
-        category = {"level": "category", "name": name, "category": name, "blamed": False}
-        yield "shapley", quantity | category | row
+        category = {"level": "category", "name": name, "category": name}
+        yield "shapley", unflagged | category | row
     for first, second in combinations(range(len(names)), 2):
         difference = means.derive(means.values[first] - means.values[second])
         pair = {"first": names[first], "second": names[second]}

@@ -61,6 +61,7 @@ def _period_rows(cohort: Cohort) -> Iterator[Row]:
             "training": period.training,
             **_counts(cohort, inside),
             "labelled": len(labelled),
+            "labelled_patients": _counts(cohort, labelled)["patients"],
             "positives": int(cohort.label[labelled].sum()),
             "positive_patients": with_outcome,
             "negative_patients": without,
