@@ -8,20 +8,31 @@ def methods(study: Study) -> list[str]:
     if not study.analyses.names:
         return ["No analysis was asked for, so no model was trained."]
     unit = "cluster" if study.data.cluster else "patient"
+    trained = [name for name, model in study.models.items() if not model.given]
     sentences = []
-    if not all(model.given for model in study.models.values()):
-        sentences.append(f"Each model was fitted {counted(study.refits, 'time')}.")
+    if trained:
+        sentences.append(f"Each trained model was fitted {counted(study.refits, 'time')}.")
     if study.reference == "first_period":
         sentences.append("The reference is the first period after the training window.")
     else:
-        sentences.append(
-            f"The reference is the training window's held-out {unit}s or, for given scores, all."
-        )
+        if trained:
+            sentences.append(f"Its reference is the training window's held-out {unit}s.")
+        if len(trained) < len(study.models):
+            sentences.append("The reference of given scores is the whole training window.")
     sentences.append(
         f"Intervals are 95%, from {study.bootstraps:,} bootstrap replicates of {unit}s that all "
-        "models share, plus the variance between fits. A period is stable if its decay is shown to "
-        f"be under {study.margins.auroc:g} in AUROC or a factor of {study.margins.oe:g} in O:E, "
-        "else decayed if it is shown to be above zero, else unclear."
+        "models share."
+    )
+    if trained:
+        sentences.append(
+            "They include the variance between fits."
+            if study.refits > 1
+            else "With one fit they leave out the luck of training, and may be too narrow."
+        )
+    sentences.append(
+        f"A period is stable if its decay is shown to be under {study.margins.auroc:g} in AUROC or "
+        f"a factor of {study.margins.oe:g} in O:E, else decayed if it is shown to be above zero, "
+        "else unclear."
     )
     attribution = study.analyses.attribution
     if attribution and attribution.empty_value is not None:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 TITLES = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier score", "ace": "ACE", "oe": "O:E"}
+HIGHER_IS_BETTER = ("auroc", "auprc")
 
 
 def title(metric: Any) -> str:

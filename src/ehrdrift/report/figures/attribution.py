@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ehrdrift.report.drawing import ALARM, GREY, Drawn, add_legend, colours, panels
-from ehrdrift.report.words import title
+from ehrdrift.report.words import HIGHER_IS_BETTER, title
 
 
 def draw(shapley: pd.DataFrame, subsets: pd.DataFrame, contrasts: pd.DataFrame) -> Drawn:
@@ -15,7 +15,7 @@ def draw(shapley: pd.DataFrame, subsets: pd.DataFrame, contrasts: pd.DataFrame) 
         names = list(rows.name.unique())
         figure, grid = panels(rows.quantity.nunique(), height=1.15 + 0.27 * len(names))
         for axes, (_, values) in zip(grid, rows.groupby("quantity", sort=False), strict=True):
-            _bars(axes, values, palette, title(metric), with_shares=level == "group")
+            _bars(axes, values, palette, str(metric), with_shares=level == "group")
         grid[0].set_yticks(range(len(names)), names)
         if level == "group":
             add_legend(figure)
@@ -35,6 +35,8 @@ def _bars(
     axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=6)
     axes.grid(axis="x")
+    # Shares of a sum that is all noise would look like findings.
+    with_shares &= bool(((rows.lower > 0) | (rows.upper < 0)).any())
     for place, share, blamed in zip(places, rows.scaled, rows.blamed, strict=True):
         if with_shares and np.isfinite(share):
             axes.annotate(
@@ -46,9 +48,12 @@ def _bars(
                 weight="bold" if blamed else "normal",
             )
     if rows.quantity.iloc[0] == "initial":
-        axes.set(title="What carries the model", xlabel=f"Part of the reference {metric}")
+        axes.set(
+            title="What carries the model" if metric in HIGHER_IS_BETTER else "What sets its level",
+            xlabel=f"Change in the reference {title(metric)}",
+        )
     else:
         axes.set(
             title=f"What erodes it by {rows.period.iloc[0]}",
-            xlabel=f"Part of the decay in {metric} (positive is worse)",
+            xlabel=f"Part of the decay in {title(metric)} (positive is worse)",
         )

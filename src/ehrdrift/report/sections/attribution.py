@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
-from ehrdrift.report.words import interval, joined, number, p_value, title, with_interval
+from ehrdrift.report.words import (
+    HIGHER_IS_BETTER,
+    interval,
+    joined,
+    number,
+    p_value,
+    title,
+    with_interval,
+)
 
 HEADING = "Which data carries the model, and which erodes it"
 CAPTIONS = {
@@ -18,26 +26,35 @@ CAPTIONS = {
 
 def answers(task: TaskResults) -> Iterator[Answer]:
     shapley, contrasts = (task.tables["attribution"][name] for name in ("shapley", "contrasts"))
+    if shapley.empty:
+        text = "It cannot be told from given scores. Add a model to train on the groups."
+        yield Answer("Which data is to blame?", text)
     for (model, metric), rows in _games(shapley[shapley.level == "group"]):
         initial, decay = (
             rows[rows.quantity == quantity].dropna(subset="estimate")
             for quantity in ("initial", "decay")
         )
-        question = f"Which data is to blame for a worse {title(metric)}?"
-        if decay.empty:
-            text = "The reference or the later periods have too few outcomes to tell."
-            yield Answer(question, text, model, "unclear", {"metric": metric, "blamed": []})
-            continue
         pairs = contrasts.query("model == @model and metric == @metric and subgroup == 'all'")
-        facts = {"metric": metric, "period": decay.period.iloc[0]}
-        facts["blamed"] = list(_blamed(decay).name)
-        text = _blame(decay) + _contrast(pairs[pairs.quantity == "decay"])
-        yield Answer(question, text, model, "decayed" if facts["blamed"] else "neutral", facts)
-        if metric in ("auroc", "auprc"):
-            carrying = initial[initial.lower > 0].sort_values("estimate", ascending=False)
+        yield _blame_answer(model, metric, decay, pairs[pairs.quantity == "decay"])
+        if metric in HIGHER_IS_BETTER and len(initial):
+            carrying = initial[initial.carries].sort_values("estimate", ascending=False)
             facts = {"metric": metric, "carrying": list(carrying.name)}
             question = f"Which data carries its {title(metric)}?"
             yield Answer(question, _carriers(carrying, initial), model, facts=facts)
+
+
+def _blame_answer(model: str, metric: str, decay: pd.DataFrame, pairs: pd.DataFrame) -> Answer:
+    question = f"Is any data to blame for a worse {title(metric)}?"
+    if decay.empty:
+        text = "The data cannot tell. It takes a reference and a later period with enough outcomes."
+        return Answer(question, text, model, "unclear", {"metric": metric, "blamed": []})
+    blamed = list(_blamed(decay).name)
+    text = _blame(decay) + _contrast(pairs)
+    if metric != "auroc":
+        text += " What a change in the outcome rate would do to any model is charged to no group."
+    facts = {"metric": metric, "period": decay.period.iloc[0], "blamed": blamed}
+    worse = blamed and decay.total_lower.iloc[0] > 0
+    return Answer(question, text, model, "decayed" if worse else "neutral", facts)
 
 
 def _games(table: pd.DataFrame) -> Iterator[tuple[tuple[str, str], pd.DataFrame]]:
@@ -51,21 +68,22 @@ def _blamed(decay: pd.DataFrame) -> pd.DataFrame:
 
 
 def _blame(decay: pd.DataFrame) -> str:
-    period, total = decay.period.iloc[0], decay.estimate.sum()
-    if len(blamed := _blamed(decay)):
-        parts = joined(f"{row.name} adds {with_interval(row)}" for row in blamed.itertuples())
-        rest = total - blamed.estimate.sum()
-        others = f"win back {number(-rest)}" if rest < 0 else f"add {number(rest)}"
-        return (
-            f"The blame falls on {joined(blamed.name)}. To the decay by {period}, {parts}; "
-            f"the other groups together {others}."
-        )
+    period, worse = decay.period.iloc[0], decay.total_lower.iloc[0] > 0
     if len(decay) == 1:
         return "There is only one group, so there is none to single out."
-    if decay.total_lower.iloc[0] > 0:
+    if len(blamed := _blamed(decay)):
+        parts = joined(f"{row.name} adds {with_interval(row)}" for row in blamed.itertuples())
+        rest = decay.estimate.sum() - blamed.estimate.sum()
+        others = f"wins back {number(-rest)}" if rest < 0 else f"adds {number(rest)}"
         return (
-            f"No group stands out. The decay by {period} is a general decline: no group's part "
-            "clearly exceeds its share of the model's first performance."
+            f"The blame falls on {joined(blamed.name)}. To the decay by {period}, {parts}; "
+            f"the rest of the data {others}."
+        ) + ("" if worse else " The groups together are not shown to add to the decay.")
+    if worse:
+        return (
+            f"No group stands out. Together the groups add to the decay by {period}, but no "
+            "group's part clearly exceeds its share of the first performance. That fits a general "
+            "decline, but does not rule out a fault in one group."
         )
     return f"None is shown to be. No group's part of the change by {period} clearly stands out."
 
@@ -76,7 +94,7 @@ def _contrast(pairs: pd.DataFrame) -> str:
         more, less = (row.first, row.second) if row.estimate > 0 else (row.second, row.first)
         sign = "" if row.p_value < 0.001 else "= "
         sentences.append(
-            f" The {more} groups erode it more than the {less} groups "
+            f" The {more} groups have a larger mean part of the decay than the {less} groups "
             f"(p {sign}{p_value(row.p_value)})."
         )
     return "".join(sentences)
@@ -87,9 +105,8 @@ def _carriers(carrying: pd.DataFrame, initial: pd.DataFrame) -> str:
         return "No group is shown to add anything."
     top = joined(f"{row.name} ({number(row.estimate)})" for row in carrying.head(3).itertuples())
     idle = initial.name[~initial.name.isin(carrying.name)]
-    return f"Most comes from {top}." + (
-        f" No gain is shown from {joined(idle)}." if len(idle) else ""
-    )
+    lead = "The largest gains come" if len(carrying) > 1 else "A gain comes"
+    return f"{lead} from {top}." + (f" No gain is shown from {joined(idle)}." if len(idle) else "")
 
 
 def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:

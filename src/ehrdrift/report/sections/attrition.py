@@ -19,6 +19,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
 
 def _attrition(task: str, steps: pd.DataFrame) -> Table:
     small_step = is_small(steps.patients_affected)
+    # If few are left, a step's size and the total before it would tell how few.
+    hidden_step = small_step | is_small(steps.patients)
     lost_patients = -steps.patients.diff().fillna(0)
 
     # A small step shows in the totals on either side of it, so all those before it are hidden.
@@ -27,19 +29,20 @@ def _attrition(task: str, steps: pd.DataFrame) -> Table:
 
     rows = zip(
         steps.step,
-        ["", *map(count, -steps.samples.diff()[1:], small_step[1:])],
+        ["", *map(count, -steps.samples.diff()[1:], hidden_step[1:])],
         map(count, steps.samples, gives_away(small_step)),
         map(count, steps.patients, gives_away(is_small(lost_patients))),
         strict=True,
     )
     header = ["Step", "Left out", "Samples left", "Patients left"]
-    hides = small_step.any() or is_small(lost_patients).any()
+    hides = hidden_step.any() or is_small(lost_patients).any()
     return Table(f"Attrition of {task}", header, list(rows), small_cells.NOTE if hides else "")
 
 
 def _periods(task: str, periods: pd.DataFrame) -> Table:
     few = hidden_parts(periods.patients)
     unlabelled = few | hidden_parts(periods.unlabelled_patients)
+    unlabelled |= hidden_parts(periods.labelled_patients)
     outcomes = unlabelled | hidden_parts(periods.positive_patients)
     outcomes |= hidden_parts(periods.negative_patients)
     rows = zip(

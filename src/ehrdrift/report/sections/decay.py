@@ -7,7 +7,7 @@ import pandas as pd
 
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
-from ehrdrift.report.words import counted, interval, joined, number, title, with_interval
+from ehrdrift.report.words import counted, joined, number, title, with_interval
 
 HEADING = "Decay over time"
 QUESTIONS = {"auroc": "Has discrimination decayed?", "oe": "Has calibration decayed?"}
@@ -21,7 +21,8 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             judged = rows[rows.subgroup == "all"].dropna(subset="estimate")
             if judged.empty:
                 facts = {"metric": metric, "verdict": "unclear"}
-                yield Answer(question, _why_unjudged(metric, model), model.model, "unclear", facts)
+                text = _why_unjudged(metric, model, rows)
+                yield Answer(question, text, model.model, "unclear", facts)
                 continue
             latest = judged.iloc[-1]
             facts = latest.drop(["model", "subgroup", "data"], errors="ignore").to_dict()
@@ -34,7 +35,9 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             yield Answer("Who was not scored?", f"{text} They are left out.", model.model)
 
 
-def _why_unjudged(metric: str, model: Any) -> str:
+def _why_unjudged(metric: str, model: Any, rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "It cannot be judged: no period follows the reference."
     if metric == "oe" and model.scale == "rank":
         return "It cannot be judged: the scores are not probabilities."
     return (
@@ -54,10 +57,18 @@ def _latest(row: Any) -> str:
         f"{number(row.value)} in {row.period}"
     )
     if row.metric == "oe":
-        side = "more" if row.value > 1 else "fewer"
-        miss = f"{abs(row.value - 1):.0%} {side} outcomes happened than predicted"
-        return f"{opening} {levels}, when {miss}."
-    return f"{opening} {levels}: a decay of {number(row.estimate)} (interval {interval(row)})."
+        limit = " O:E checks only the total: each patient's risk may still be off."
+        return f"{opening} {levels}, when {_miss(row.value)}." + limit * (row.verdict == "stable")
+    return f"{opening} {levels}: a decay of {with_interval(row)}."
+
+
+def _miss(ratio: float) -> str:
+    if abs(ratio - 1) < 0.01:
+        return "about as many outcomes happened as predicted"
+    if ratio >= 2:
+        return f"{ratio:,.1f} times as many outcomes happened as predicted"
+    side = "more" if ratio > 1 else "fewer"
+    return f"{abs(ratio - 1):.0%} {side} outcomes happened than predicted"
 
 
 def _history(judged: pd.DataFrame) -> str:
@@ -65,10 +76,13 @@ def _history(judged: pd.DataFrame) -> str:
     if len(judged) == 1:
         return ""
     if len(decayed):
-        share = f"{len(decayed)} of {len(judged)} periods"
+        share = f"{len(decayed)} of {len(judged)} periods judged"
         return f" It is decayed in {share}, first in {decayed.iloc[0]}."
     stable = (judged.verdict == "stable").sum()
-    return f" None of {len(judged)} periods is decayed; {stable} of them can be called stable."
+    return (
+        f" Of {len(judged)} periods judged, none is shown to be decayed and "
+        f"{stable or 'none'} can be called stable."
+    )
 
 
 def _caveats(rows: pd.DataFrame, latest: Any) -> str:
@@ -79,7 +93,7 @@ def _caveats(rows: pd.DataFrame, latest: Any) -> str:
         text += f" Known outcomes are too few to judge the {later}."
     worse = rows[(rows.period == latest.period) & (rows.verdict == "decayed")].subgroup
     if latest.verdict != "decayed" and len(worse):
-        text += f" In {latest.period} it is decayed for {joined(worse)}."
+        text += f" Among the subgroups, in {latest.period} it is decayed for {joined(worse)}."
     return text
 
 
@@ -107,7 +121,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
                 if own.estimate.notna().any()
             ]
             header = ["Period", *map(title, rows.metric.unique())]
-            yield Table(f"All metrics for {task.name}, {model}", header, lines, folded=True)
+            if lines:
+                yield Table(f"All metrics for {task.name}, {model}", header, lines, folded=True)
 
 
 def _verdict_tables(name: str, verdicts: pd.DataFrame) -> Iterator[Table]:

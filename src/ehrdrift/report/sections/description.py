@@ -31,7 +31,7 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             f"known, a model could have been deployed from {deployable}."
         )
     if empty := list(tables["groups"].query("samples == 0").group):
-        text += f" No sample has any value in {joined(empty)}, which so adds nothing."
+        text += f" No sample has any value in {joined(empty)}, which therefore cannot add anything."
     if untimed := list(tables["groups"].query("untimed > 0").group):
         text += f" Some events of {joined(untimed)} have no time, and were ignored."
     yield Answer("On what data?", text, facts=facts)
@@ -76,7 +76,7 @@ def _characteristics(table: pd.DataFrame) -> dict[str, str]:
     cells = {"Samples": count(everyone.samples, few), "Patients": count(everyone.patients, few)}
     for name, rows in table.iloc[1:].groupby("characteristic", sort=False):
         commonest = rows[~is_small(rows.patients)].nlargest(MOST_LEVELS, "samples").index
-        hidden = hidden_parts(rows.patients) | ~rows.index.isin(commonest)
+        hidden = _hidden_levels(rows) | ~rows.index.isin(commonest)
         for _, row in rows[~hidden].iterrows():
             if pd.notna(row["mean"]):
                 cells[f"{name}, mean (SD)"] = f"{row['mean']:.1f} ({row.sd:.1f})"
@@ -85,6 +85,15 @@ def _characteristics(table: pd.DataFrame) -> dict[str, str]:
         if hidden.any():
             cells[f"{name}: other"] = small_cells.HIDDEN
     return cells
+
+
+def _hidden_levels(rows: pd.DataFrame) -> pd.Series:
+    small = is_small(rows.patients)
+    # A mean is shown without its count, so it gives no other count away.
+    hidden = hidden_parts(rows.patients.where(rows["mean"].isna() | small, 0))
+    # The table of periods tells how many are labelled, so either label gives the other away.
+    labelled = (rows.characteristic == "Outcome") & (rows.level != "unknown")
+    return hidden | (labelled & small[labelled].any())
 
 
 def _feature_counts(groups: pd.DataFrame) -> list[str]:

@@ -1,0 +1,150 @@
+"""The page and the summary: what they say, on clear cases and on awkward ones."""
+
+import re
+
+import pytest
+from matplotlib.figure import Figure
+from studies import drifting_table, run_study, table_study
+
+GIVEN = {"vendor": {"type": "scores", "column": "risk"}}
+
+
+def report(folder, table, skip=(), **changes):
+    study = table_study(folder, table, **{"models": {"logistic": {}}} | changes)
+    return run_study(folder, skip=skip, **study)
+
+
+def answer(run, question, model=None):
+    [found] = (
+        own
+        for own in run.summary()["tasks"][run.task]
+        if question in own["question"] and model in (None, own["model"])
+    )
+    return found
+
+
+def page(run):
+    return re.sub(r'base64,[^"]+', "", (run.output / "report.html").read_text())
+
+
+@pytest.fixture(scope="module")
+def broken(tmp_path_factory):
+    table = drifting_table(3000).assign(points=lambda rows: 10 * rows.risk)
+    table["sex"] = table.sex.map({"F": "<script>", "M": "=SUM(A1)"})
+    categories = {"steady": r"<script>$\frac$", "fragile": "=SUM(A1)", "noise": None}
+    return report(
+        tmp_path_factory.mktemp("broken"),
+        table,
+        groups={name: {"columns": [name], "category": kind} for name, kind in categories.items()},
+        models={"logistic": {}, "vendor": {"type": "scores", "column": "points"}},
+        subgroups=["sex"],
+        describe=["sex"],
+        analyses={"decay": {}, "attribution": {"empty_value": 0}, "retraining": {}},
+    )
+
+
+def test_the_answers_carry_the_numbers_of_the_tables(broken):
+    verdicts = broken.table("decay/verdicts").set_index(["model", "metric", "subgroup", "period"])
+    row = verdicts.loc["logistic", "auroc", "all", "2017"]
+    found = answer(broken, "discrimination", "logistic")
+    assert found["text"].startswith(
+        f"Yes. AUROC was {row.reference_value:.3f} in the reference and {row.value:.3f} in 2017: "
+        f"a decay of {row.estimate:.3f} ({row.lower:.3f} to {row.upper:.3f})."
+    )
+    assert found["facts"]["decayed_in"] == ["2017"]
+    assert found["text"] in page(broken)
+    assert answer(broken, "to blame")["facts"]["blamed"] == ["fragile"]
+    assert "not probabilities" in answer(broken, "calibration", "vendor")["text"]
+
+
+def test_reassuring_answers_state_their_limits(broken):
+    assert "checks only the total" in answer(broken, "calibration", "logistic")["text"]
+    assert answer(broken, "retraining")["text"].endswith("the chance to learn from 2017.")
+
+
+def test_noise_is_not_said_to_carry_the_model_whatever_the_empty_value(broken):
+    assert answer(broken, "carries")["text"].endswith("No gain is shown from noise.")
+
+
+def test_values_are_escaped_and_every_figure_is_inside_the_page(broken):
+    html = page(broken)
+    assert "<script" not in html
+    assert "sex: &lt;script&gt;" in html
+    assert "sex: =SUM(A1)" in html
+    pictures = list(broken.output.rglob("*.png"))
+    assert html.count("<img") == len(pictures) == 5
+    assert all(picture.with_suffix(".pdf").exists() for picture in pictures)
+    assert "simulated" not in html
+
+
+def without_outcomes(table, year):
+    table.loc[table.index[table.day.str.startswith(year) & (table.y == 1)][5:], "y"] = 0
+    return table
+
+
+ONE_LATER = (2015, 2016)
+AWKWARD = {
+    "few outcomes in the reference": (
+        without_outcomes(drifting_table(400), "2016"),
+        {"reference": "first_period", "refits": 1},
+        {"discrimination": "The data cannot tell. A verdict needs", "blame": "cannot tell"},
+    ),
+    "few outcomes later": (
+        without_outcomes(drifting_table(400), "2017"),
+        {"subgroups": ["sex"]},
+        {"discrimination": "too few to judge the 1 period after 2016", "retraining": "cannot be"},
+    ),
+    "nothing after the reference": (
+        drifting_table(400, ONE_LATER),
+        {"reference": "first_period"},
+        {"discrimination": "no period follows the reference", "carries": "largest gains"},
+    ),
+    "given scores alone": (
+        drifting_table(400).assign(risk=lambda rows: rows.risk.mask(rows.patient > 1196)),
+        {"models": GIVEN, "metrics": ["brier"]},
+        {"blame": "given scores", "retraining": "given scores", "not scored": "A few later"},
+    ),
+    "no updating policy": (
+        drifting_table(400, ONE_LATER),
+        {"analyses": {"retraining": {"policies": ["never"]}}},
+        {"retraining": "names no policy"},
+    ),
+    "months, and no judged metric listed": (
+        drifting_table(900, ONE_LATER),
+        {"periods": "month", "train_until": 2015, "metrics": ["brier"]},
+        {"discrimination": "in 2016-12", "retraining": "in AUROC and"},
+    ),
+    "nine patients": (drifting_table(3), {"analyses": {}}, {"what data": "Fewer than 11"}),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_studies_end_in_a_true_answer(tmp_path, case):
+    table, changes, expected = AWKWARD[case]
+    run = report(tmp_path, table, **changes)
+    for question, words in expected.items():
+        assert words in answer(run, question)["text"]
+    assert not re.search(r"\b(nan|None(?! is)|inf)\b", page(run))
+
+
+def test_simulated_data_is_marked_everywhere(tmp_path, monkeypatch):
+    titles = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda self, *_, **__: titles.append(self.get_suptitle())
+    )
+    run = run_study(
+        tmp_path,
+        skip=(),
+        data={"format": "simulated", "start": 2010, "end": 2012, "stays_per_year": 500},
+        tasks={f"over{n}": {"outcome": "long_stay", "at_least": f"{n}d"} for n in (3, 5)},
+        groups={"vitals": {"codes": ["VITAL//*"], "window": "3d", "values": ["last"]}},
+        models={"logistic": {}},
+        refits=2,
+        bootstraps=20,
+    )
+    assert "simulated data" in page(run)
+    assert run.summary()["simulated"]
+    assert list(run.summary()["tasks"]) == ["over3", "over5"]
+    assert {title.endswith("(simulated data)") for title in titles} == {True}
+    tables = [path.read_text().splitlines() for path in run.output.glob("over*/**/*.csv")]
+    assert {row.rpartition(",")[2] for rows in tables for row in rows[1:]} == {"simulated"}
