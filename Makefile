@@ -8,7 +8,7 @@ run: install
 	$(BIN)/snakemake --cores $(CORES)
 
 test: install lint
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,6 +15,8 @@ include: "rules/report.smk"
 rule all:
     default_target: True
     input:
+        # Snakemake makes a missing file only if it is asked for, or a job that must run reads it.
+        PLAN.graph.markers,
         **PLAN.report.outputs,
 
 

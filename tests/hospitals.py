@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pandas as pd
+
 from studies import run_study
 
 ADMIT, HOME, DIED = "HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE//HOME", "HOSPITAL_DISCHARGE//DIED"

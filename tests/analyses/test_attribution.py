@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from studies import drifting_table, run_study, table_study
 
 from ehrdrift.errors import StudyError
+from studies import drifting_table, run_study, table_study
 
 METRICS = ["auroc", "auprc", "brier", "ace", "oe"]
 CATEGORIES = {"steady": "physiology", "fragile": "process", "noise": "physiology"}

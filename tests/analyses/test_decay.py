@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
-from studies import drifting_table, run_study, table_study
 
 from ehrdrift.analyses import measuring
+from studies import drifting_table, run_study, table_study
 
 GIVEN = {"vendor": {"type": "scores", "column": "risk"}}
 PLAIN = {

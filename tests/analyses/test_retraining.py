@@ -1,10 +1,10 @@
 """Retraining on planted truths."""
 
 import numpy as np
-from studies import drifting_table, run_study, table_study
 
 from ehrdrift import storage
 from ehrdrift.analyses.predictions import Predictions
+from studies import drifting_table, run_study, table_study
 
 YEARS = (2015, 2016, 2017, 2018)
 

@@ -1,9 +1,9 @@
 """Filters, clusters and the count of what they leave out."""
 
 import pytest
-from hospitals import BIRTH, labels, left_after, run_csv, run_events, stay
 
 from ehrdrift.errors import StudyError
+from hospitals import BIRTH, labels, left_after, run_csv, run_events, stay
 
 
 def test_age_and_stay_limits_are_inclusive_and_counted(tmp_path):

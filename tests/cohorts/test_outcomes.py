@@ -2,10 +2,10 @@
 
 import pandas as pd
 import pytest
-from hospitals import DEATH, DIED, labels, left_after, run_data, run_events, stay
-from studies import open_data
 
 from ehrdrift.errors import StudyError
+from hospitals import DEATH, DIED, labels, left_after, run_data, run_events, stay
+from studies import open_data
 
 IN, OUT = "2015-03-01 10:00", "2015-03-05 12:00"
 FALL = {"codes": ["FALL*"]}

@@ -5,11 +5,11 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from hospitals import BIRTH, frame, run_csv, run_events, seen, stay
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ehrdrift.errors import StudyError
+from hospitals import BIRTH, frame, run_csv, run_events, seen, stay
 
 NOW = pd.Timestamp("2015-03-10 10:00:30")
 STAY = stay(1, NOW, "2015-03-15 12:00")

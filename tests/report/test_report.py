@@ -4,6 +4,7 @@ import re
 
 import pytest
 from matplotlib.figure import Figure
+
 from studies import drifting_table, run_study, table_study
 
 GIVEN = {"vendor": {"type": "scores", "column": "risk"}}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studies import drifting_table, run_study, table_study
 
 from ehrdrift.report.small_cells import hidden_parts
+from studies import drifting_table, run_study, table_study
 
 
 def rows_shown(folder, table, **changes):

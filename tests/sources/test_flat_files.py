@@ -4,9 +4,9 @@ import io
 
 import pandas as pd
 import pytest
-from hospitals import labels, left_after, run_csv, run_data, seen
 
 from ehrdrift.errors import StudyError
+from hospitals import labels, left_after, run_csv, run_data, seen
 
 X = {"g": {"columns": "x"}}
 

@@ -19,26 +19,40 @@ from ehrdrift.threads import job_threads
 with hidden("sklearn", "pandas", "pyarrow"):
     import lightgbm
 
-DEFAULTS = {
+FIXED = {
     "objective": "binary",
-    "learning_rate": 0.1,
-    "num_leaves": 8,
     "max_bin": 31,
-    "feature_fraction": 0.5,
     "min_data_in_leaf": 20,
-    "early_stopping_round": 10,
+    "lambda_l2": 3,
+    "early_stopping_round": 8,
     "deterministic": True,
-    "force_row_wise": True,
+    "force_col_wise": True,
     "verbosity": -1,
 }
-MOST_TREES, TREES_WITHOUT_VALIDATION = 1000, 100
+MOST_TREES, TREES_WITHOUT_VALIDATION = 1000, 50
+
+
+def sized_params(training: Examples) -> dict[str, Any]:
+    """More outcomes bear larger trees and steps; wide data gains from sampling its columns.
+
+    No one setting was both quick and accurate on small wide data and on large narrow data.
+    """
+    rows, columns = training.features.shape
+    outcomes = min(training.labels.sum(), rows - training.labels.sum())
+    return {
+        "learning_rate": float(np.clip(np.sqrt(outcomes) / 125, 0.08, 0.25)),
+        "num_leaves": int(np.clip(outcomes // 70, 8, 31)),
+        "feature_fraction": float(np.clip(rows / (15 * columns), 0.3, 1)),
+    }
 
 
 class LightGBM(Model):
     @cached_property
     def params(self) -> dict[str, Any]:
         given = {_main_name(name): value for name, value in self.settings.params.items()}
-        return DEFAULTS | {"seed": self.seed} | given | {"num_threads": job_threads()}
+        if given.get("objective", "binary") != "binary" or given.get("sigmoid", 1) != 1:
+            raise StudyError("models: LightGBM's scores must be log odds. Leave `objective` unset.")
+        return FIXED | {"seed": self.seed} | given | {"num_threads": job_threads()}
 
     @property
     def stops_early(self) -> bool:
@@ -49,8 +63,10 @@ class LightGBM(Model):
         return SparseEncoder.fit(block, rows, fewest_rows=self.params["min_data_in_leaf"])
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
-        params = {"num_iterations": MOST_TREES if validation else TREES_WITHOUT_VALIDATION}
-        params |= self.params | ({} if validation else {"early_stopping_round": 0})
+        trees = MOST_TREES if validation else TREES_WITHOUT_VALIDATION
+        params = sized_params(training) | {"num_iterations": trees} | self.params
+        if not validation:
+            params["early_stopping_round"] = 0
         rows = lightgbm.Dataset(training.features, training.labels)
         watched = [rows.create_valid(validation.features, validation.labels)] if validation else []
         try:

@@ -13,6 +13,7 @@ class Graph:
     def __init__(self, output: Path, scripts: Path) -> None:
         self.scripts = scripts
         self.layout = Layout(output)
+        self.markers: list[str] = []
         self.steps: dict[tuple[str, frozenset[tuple[str, str]]], Step] = {}
 
     def step(self, rule: str, wildcards: Mapping[str, str]) -> Step:
@@ -44,7 +45,8 @@ class Graph:
             wildcards = wildcards | {"digest": digest}
         else:
             name = "/".join([rule, *wildcards.values()])
-            inputs.append(self.layout.marker.format(step=name, digest=digest))
+            inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
+            self.markers.append(marker)
         outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
         step = Step(digest, plain(settings | paths), inputs, outputs)
         self.steps[rule, frozenset(wildcards.items())] = step

@@ -1,0 +1,84 @@
+"""What a user sees on the terminal."""
+
+import pytest
+
+from checkouts import Checkout
+from studies import ROOT, drifting_table, open_data, table_study
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout.copied_to(tmp_path)
+
+
+def failure(checkout, study):
+    finished = checkout.snakemake(study)
+    assert finished.returncode == 1
+    assert "Traceback" not in finished.stdout
+    assert finished.stdout.count("ehrdrift: ") == 1
+    message = finished.stdout.partition("ehrdrift: ")[2]
+    assert len(message) < 700, "the message is the last thing that is printed, and is short"
+    return message
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"bootstrap": 10}, "unknown key 'bootstrap'. Did you mean 'bootstraps'?"),
+        ({"data": {"path": "nowhere.csv"}}, "there is no file at 'nowhere.csv'"),
+        ({"data": {"time": "days"}}, "no column 'days'. Did you mean 'day'?"),
+        ({"groups": {"a": {"columns": ["bp_*"]}}}, "groups.a.columns: 'bp_*' matches no column"),
+        (
+            {"models": {"m": {"type": "sklearn.tree.Forest"}}},
+            "models.m.type: 'sklearn.tree.Forest'",
+        ),
+        ({"output": "."}, "output: '.' holds the input"),
+    ],
+)
+def test_a_mistake_ends_in_one_short_message(checkout, change, message):
+    assert message in failure(checkout, table_study(checkout.root, drifting_table(300), **change))
+
+
+def test_a_training_window_of_one_class_names_the_date_that_would_do(checkout):
+    table = drifting_table(300)
+    table.loc[table.day < "2016", "y"] = 0
+    message = failure(checkout, table_study(checkout.root, table))
+    assert "0 patients with the outcome" in message
+    assert "train_until: 2016" in message
+
+
+def test_a_hundred_patients_are_too_few_to_train_on(checkout):
+    study = {
+        "data": {"format": "meds", "path": str(open_data("mimic-iv-demo-meds"))},
+        "tasks": {"mortality": {"outcome": "death"}},
+        "groups": {"labs": {"codes": ["LAB//*"], "window": "14d", "values": ["last"]}},
+    }
+    assert "too few" in failure(checkout, study)
+
+
+def test_no_part_of_the_demo_reaches_a_study(checkout):
+    assert "simulate" in checkout.scheduled(None)
+    jobs = checkout.scheduled(table_study(checkout.root, drifting_table(10), analyses={}))
+    assert {job.split("/")[0] for job in jobs} == {
+        *("table", "cohort", "features", "summarise_description", "report")
+    }
+    assert not [job for job in jobs if "long_stay" in job or "labs" in job]
+
+
+def test_one_subset_a_job_gives_every_subset_its_own(checkout):
+    analyses = {"attribution": {"subsets_per_job": 1}}
+    jobs = checkout.scheduled(table_study(checkout.root, drifting_table(10), analyses=analyses))
+    assert sum(job.startswith("fit/") for job in jobs) == 7
+
+
+def test_names_with_spaces_and_accents_run_to_the_report(checkout):
+    study = table_study(checkout.root, drifting_table(300), analyses={"decay": {}})
+    study["tasks"] = {"décès à 30 jours": {"label": "y"}}
+    study["groups"] = {"vital signs": {"columns": ["steady"]}}
+    checkout.run(study | {"output": "my results/it's here"})
+    assert "décès à 30 jours" in (checkout.root / "my results/it's here/report.html").read_text()
+
+
+def test_the_papers_study_plans_127_subsets_of_three_tasks(checkout):
+    jobs = checkout.scheduled((ROOT / "config/studies/feature-attribution.yaml").read_text())
+    assert sum("/subsets-" in job for job in jobs) == 3 * 11
