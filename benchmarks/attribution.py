@@ -105,7 +105,7 @@ def compare(
 
     print(f"\n### {name}\n")
     print(
-        "| Tool | Seconds | Times ours | Peak MB | Mean AUROC, reference / last | Ours, same subsets |"
+        "| Tool | Seconds | Times ours | Peak MB | AUROC, reference / last | Ours, same subsets |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     for tool, timing, seconds, theirs, subsets in (

@@ -72,7 +72,7 @@ def _codes(
     renamed: np.ndarray,
     rng: np.random.Generator,
 ) -> dict:
-    """Each slot draws an organ, or none, by the row's illness, then one of its codes by Zipf's law."""
+    """A slot draws an organ or none by the row's illness, then one of its codes by Zipf's law."""
     rows, slots = len(illness), 2 * mean
     appetite = np.column_stack([np.exp(0.9 * illness), np.full(rows, 12.0)])
     shares = (appetite / appetite.sum(axis=1, keepdims=True)).cumsum(axis=1)

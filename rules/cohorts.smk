@@ -6,7 +6,7 @@ rule cohort:
         **OUTPUTS["cohort"],
     log:
         LAYOUT.log("cohort", "task"),
-    threads: 1
+    threads: 4
     resources:
         mem_mb=memory(2000),
         runtime=30,

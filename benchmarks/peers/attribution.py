@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scors import Order, scors
+from shapiq import ExactComputer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
@@ -100,8 +101,6 @@ def worth(coalition):
 
 
 def shapley(games):
-    from shapiq import ExactComputer
-
     players = len(BLOCKS)
     bits = 2 ** np.arange(players)
     for game in games:

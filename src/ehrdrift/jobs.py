@@ -1,5 +1,6 @@
 """What surrounds every job: its log, its message to the user, and the files that it replaces."""
 
+import gc
 import hashlib
 import re
 import shutil
@@ -17,6 +18,8 @@ DIGEST = re.compile(r"[0-9a-f]{16}")
 @contextmanager
 def job(log: str, outputs: Iterable[str], errors: str) -> Iterator[None]:
     """A StudyError goes to the folder `errors`, which the main process shows when it stops."""
+    # What the imports made lives as long as the job. Scanning it slows every collection, and exit.
+    gc.freeze()
     for output in (log, *outputs):
         _remove_other_versions(Path(output))
     with Path(log).open("w", encoding="utf-8") as file, redirect_stdout(file):

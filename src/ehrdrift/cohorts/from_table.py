@@ -6,7 +6,7 @@ from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.cells import id_type
 from ehrdrift.sources.table import TableRecords
-from ehrdrift.sql import first_column, is_in, literal
+from ehrdrift.sql import first_column, is_in, literal, scalar
 from ehrdrift.study.tasks import ColumnTask
 
 YES, NO = {"1", "true", "yes", "t", "y"}, {"0", "false", "no", "f", "n"}
@@ -30,22 +30,28 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
         identity = """concat(epoch_us(time), '#', content, '#',
             row_number() OVER (PARTITION BY time, content))"""
         subject_id = "(md5_number_lower(identity) >> 1)::BIGINT"
+    records.db.execute(f"""
+        CREATE TABLE given AS
+        SELECT *, count(*) OVER (PARTITION BY subject, time) > 1 OR subject IS NULL AS ambiguous
+        FROM (
+            SELECT file_row_number AS origin, {subject} AS subject,
+                CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
+                    AS label
+            FROM rows
+        ) JOIN ({records.times()}) USING (origin)""")
+    contents = "SELECT origin, 0 AS content FROM given"
+    if scalar(records.db, "SELECT bool_or(ambiguous) FROM given"):
+        contents = records.fingerprints("SELECT origin FROM given WHERE ambiguous")
     funnel = Funnel(
         records.db,
         key,
         "rows in the table",
-        f"""WITH given AS (
-            SELECT file_row_number AS origin, {subject} AS subject, __fingerprint AS content,
-                CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
-                    AS label
-            FROM rows
-        )
-        SELECT origin, origin AS stay, {identity} AS identity, {subject_id} AS subject_id,
+        f"""SELECT origin, origin AS stay, {identity} AS identity, {subject_id} AS subject_id,
             time AS prediction_time, time AS date, until, label,
             -- A row dated by its year may be from that year's last day.
             if(time::TIME = TIME '00:00:00', until, time)
                 + {literal(task.within or timedelta(0))} AS known_at
-        FROM given JOIN ({records.times()}) USING (origin)""",
+        FROM given LEFT JOIN ({contents}) USING (origin)""",
     )
     funnel.keep("has a time", "date NOTNULL")
     if records.data.subject:

@@ -25,35 +25,25 @@ def column_features(
     plain = matching_columns(group.columns, records.columns, f"{key}.columns")
     coded = matching_columns(group.code_columns, records.columns, f"{key}.code_columns")
     _check_free(records, plain, coded, key, taken)
-    _create_cells(records, [*plain, *coded])
-    db = records.db
-    if not first_column(db, "SELECT 1 FROM spellings LIMIT 1"):
+    # Most columns hold nothing but numbers, and need no look at each of their spellings.
+    clean = _clean_columns(records, plain)
+    columns = [Column(name, "", "value") for name in clean]
+    queries = (
+        [f"SELECT sample, position - 1, number FROM ({_numbers(records, clean)})"] if clean else []
+    )
+    if (spelled := [name for name in plain if name not in clean]) or coded:
+        _create_spellings(records, spelled, coded)
+        numeric = _numeric_columns(records, plain, key, all_required=exact)
+        columns += _create_meanings(records, numeric, coded, first_place=len(clean))
+        queries.append("""
+            SELECT sample, place, sum(if(kind = 'value', number, 1))
+            FROM cells JOIN meanings USING (position, raw) GROUP BY ALL""")
+    if not columns:
         raise StudyError(
             f"{key}: every cell of {listed([*plain, *coded])} is missing. "
             "Check `data.missing`, or name other columns."
         )
-    numeric = _numeric_columns(records, plain, key, all_required=exact)
-    db.execute(f"""
-        CREATE TABLE meanings AS
-        SELECT position, raw, number,
-            CASE WHEN name IN {text_list(numeric)} THEN 'value'
-                WHEN name IN {text_list(coded)} THEN 'count' ELSE 'flag' END AS kind,
-            if(kind = 'count', {_code(records, coded)}, name) AS feature,
-            if(kind = 'flag', lower(text), '') AS detail,
-            dense_rank() OVER (ORDER BY kind, if(kind = 'count', feature, lower(feature)), detail)
-                - 1 AS place
-        FROM spellings""")
-    columns = db.execute(
-        "SELECT feature, detail, kind FROM meanings GROUP BY ALL ORDER BY min(place)"
-    )
-    filled = "cells JOIN meanings USING (position, raw)"
-    queries = {
-        f"SELECT sample, place, if(kind = 'value', number, 1) FROM {filled} "
-        "WHERE kind != 'count'": plain,
-        f"SELECT sample, place, count(*) FROM {filled} WHERE kind = 'count' GROUP BY ALL": coded,
-    }
-    needed = [query for query, names in queries.items() if names]
-    return fetch_entries(db, [Column(*row) for row in columns.fetchall()], needed, exact)
+    return fetch_entries(records.db, columns, queries, exact)
 
 
 def _check_free(
@@ -73,21 +63,61 @@ def _check_free(
             )
 
 
-def _create_cells(records: TableRecords, names: list[str]) -> None:
-    """Create `cells`, one row a cell, and `spellings`, one row a distinct filled one."""
-    cells = records.cells
-    text = cells.text("raw")
-    records.db.execute(f"""
-        CREATE VIEW cells AS
+def _cells(names: list[str]) -> str:
+    """A query for each cell's sample, its column's position from 1, and its raw text."""
+    return f"""
         SELECT samples.sample, unnest({list(range(1, len(names) + 1))}) AS position,
             unnest([{", ".join(f"rows.{identifier(name)}" for name in names)}]) AS raw
-        FROM rows JOIN samples ON rows.file_row_number = samples.origin;
+        FROM rows JOIN samples ON rows.file_row_number = samples.origin"""
 
+
+def _numbers(records: TableRecords, names: list[str]) -> str:
+    """A query for the recorded cells, each with its `number` if it is plainly one."""
+    return f"""
+        FROM (SELECT *, {records.cells.number("raw")} AS number FROM ({_cells(names)}))
+        WHERE raw NOT IN {text_list(records.cells.missing)} AND {records.cells.is_recorded("number")}"""
+
+
+def _clean_columns(records: TableRecords, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    query = f"""SELECT position FROM ({_numbers(records, names)})
+        GROUP BY position HAVING count(number) = count(*) ORDER BY position"""
+    return [names[position - 1] for position in first_column(records.db, query)]
+
+
+def _create_spellings(records: TableRecords, plain: list[str], coded: list[str]) -> None:
+    """Create `cells`, one row a cell, and `spellings`, one row a distinct filled one.
+
+    The code columns are pooled under the first of them.
+    """
+    cells, names = records.cells, [*plain, *coded]
+    records.db.execute(f"""
+        CREATE VIEW cells AS SELECT sample, least(position, {len(plain) + 1}) AS position, raw
+        FROM ({_cells(names)}) WHERE raw NOTNULL;
         CREATE TABLE spellings AS
-        SELECT position, ({text_list(names)})[position] AS name, raw, {text} AS text,
+        SELECT position, ({text_list(names)})[position] AS name, raw, {cells.text("raw")} AS text,
             {cells.number("text")} AS number, uses
         FROM (SELECT position, raw, count(*) AS uses FROM cells GROUP BY ALL)
         WHERE text NOTNULL AND {cells.is_recorded("number")}""")
+
+
+def _create_meanings(
+    records: TableRecords, numeric: list[str], coded: list[str], first_place: int
+) -> list[Column]:
+    """Create `meanings`, which gives each spelling its place among the columns returned."""
+    records.db.execute(f"""
+        CREATE TABLE meanings AS
+        SELECT position, raw, number,
+            CASE WHEN name IN {text_list(numeric)} THEN 'value'
+                WHEN name IN {text_list(coded)} THEN 'count' ELSE 'flag' END AS kind,
+            if(kind = 'count', {_code(records, coded)}, name) AS feature,
+            if(kind = 'flag', lower(text), '') AS detail,
+            dense_rank() OVER (ORDER BY kind, if(kind = 'count', feature, lower(feature)), detail)
+                + {first_place - 1} AS place
+        FROM spellings""")
+    query = "SELECT feature, detail, kind FROM meanings GROUP BY ALL ORDER BY min(place)"
+    return [Column(*row) for row in records.db.execute(query).fetchall()]
 
 
 def _code(records: TableRecords, names: list[str]) -> str:

@@ -17,4 +17,12 @@ def fetch_entries(
         FROM ({" UNION ALL ".join(f"({query})" for query in queries or [nothing])})
             _(sample, place, value)
         WHERE value NOTNULL""").fetchnumpy()
-    return Entries(columns, untimed=untimed, **{name: np.asarray(a) for name, a in cells.items()})
+    # Models see columns in one order, however the queries happened to find them.
+    order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
+    return Entries(
+        columns=[columns[index] for index in order],
+        sample=np.asarray(cells["sample"]),
+        column=np.argsort(order).astype(np.int32)[cells["column"]],
+        value=np.asarray(cells["value"]),
+        untimed=untimed,
+    )

@@ -42,7 +42,7 @@ def sized_params(training: Examples) -> dict[str, Any]:
     return {
         "learning_rate": float(np.clip(np.sqrt(outcomes) / 125, 0.08, 0.25)),
         "num_leaves": int(np.clip(outcomes // 70, 8, 31)),
-        "feature_fraction": float(np.clip(rows / (15 * columns), 0.3, 1)),
+        "feature_fraction": float(np.clip(rows / (15 * columns), 0.2, 1)),
     }
 
 

@@ -38,8 +38,12 @@ class Time:
 class Cells:
     files: FlatFiles
 
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return (*ALWAYS_MISSING, *self.files.missing)
+
     def text(self, column: str) -> str:
-        missing = text_list((*ALWAYS_MISSING, *self.files.missing))
+        missing = text_list(self.missing)
         cell = _trimmed(column)
         return f"(CASE WHEN NOT list_contains({missing}, {cell}) THEN {cell} END)"
 
@@ -53,6 +57,8 @@ class Cells:
 
     def is_recorded(self, number: str) -> str:
         """False for a number that `missing` names, however it is spelled, as in -9.00."""
+        if not self.files.missing:
+            return "true"
         missing = f"{text_list(self.files.missing)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
         return f"NOT coalesce(list_contains({missing}, {number}), false)"
 

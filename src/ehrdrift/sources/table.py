@@ -5,27 +5,24 @@ from pathlib import Path
 
 from pydantic import validate_call
 
-from ehrdrift.errors import StudyError, listed
+from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times
 from ehrdrift.sources.flat_files import no_rows, open_flat_files
 from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
 
-OWN_COLUMNS = ("__fingerprint", "file_row_number")
+ROW_NUMBER = "file_row_number"
 
 
 @validate_call
 def store_table(data: TableData, destination: Path) -> None:
     with connect() as db, open_flat_files(db, data) as columns:
-        if taken := [name for name in columns if folded(name) in OWN_COLUMNS]:
-            raise StudyError(f"data: the name {listed(taken)} is reserved. Rename that column.")
-        times = [find_column(name, columns, "data.time") for name in data.time]
-        fingerprint = _fingerprint([name for name in columns if name not in times])
-        query = f"SELECT *, {fingerprint} AS __fingerprint FROM cells"
+        if ROW_NUMBER in map(folded, columns):
+            raise StudyError(f"data: the name '{ROW_NUMBER}' is reserved. Rename that column.")
         # Small row groups keep a wide table streaming through little memory.
         options = "FORMAT parquet, ROW_GROUP_SIZE 16384"
-        if not scalar(db, f"COPY ({query}) TO {literal(destination)} ({options})"):
+        if not scalar(db, f"COPY (FROM cells) TO {literal(destination)} ({options})"):
             raise no_rows(data)
 
 
@@ -48,10 +45,17 @@ class TableRecords:
         self.db, self.data, self.cells = db, data, Cells(data)
         options = "file_row_number = true, hive_partitioning = false"
         db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
-        self.columns = [name for name in db.table("rows").columns if name not in OWN_COLUMNS]
+        self.columns = [name for name in db.table("rows").columns if name != ROW_NUMBER]
 
     def text(self, name: str, key: str) -> str:
         return self.cells.text(find_column(name, self.columns, key))
+
+    def fingerprints(self, origins: str) -> str:
+        """A query for the `content` of the rows in the query `origins`. It reads every column."""
+        times = [find_column(name, self.columns, "data.time") for name in self.data.time]
+        content = _fingerprint([name for name in self.columns if name not in times])
+        return f"""SELECT file_row_number AS origin, {content} AS content
+            FROM rows WHERE file_row_number IN ({origins})"""
 
     def times(self) -> str:
         """A query for each row's `origin`, its `time`, and `until`: the end of its day or span."""
