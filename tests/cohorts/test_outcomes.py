@@ -141,3 +141,11 @@ def test_a_label_file_needs_true_or_false(tmp_path):
 def test_the_mimic_demo_has_fifteen_hospital_deaths(tmp_path):
     data = {"format": "meds", "path": str(open_data("mimic-iv-demo-meds"))}
     assert run_data(tmp_path, data, {"outcome": "death"}).cohort().label.sum() == 15
+
+
+def test_readmissions_are_unknown_once_admissions_stop_though_other_events_go_on(tmp_path):
+    days = pd.date_range("2020-01-01 08:00", periods=200)
+    events = [e for n, day in enumerate(days) for e in stay(n, day, day + pd.Timedelta("5h"))]
+    events.append((0, pd.Timestamp("2023-01-01 09:00"), "APPOINTMENT"))
+    found = labels(run_events(tmp_path, events, {"outcome": "readmission"}, {"covers": None}))
+    assert (found[170], found[172], found[199]) == ([0], [None], [None])

@@ -156,3 +156,11 @@ def test_event_codes_are_taken_as_written(tmp_path):
 def test_bad_events(tmp_path, text, message):
     with pytest.raises(StudyError, match=message):
         run_long(tmp_path, text)
+
+
+def test_events_with_and_without_offsets_cannot_be_ordered(tmp_path):
+    path = tmp_path / "long.csv"
+    path.write_text("id,at,code\n1,2020-01-01 10:00+02:00,A\n1,2020-01-01 09:00,B\n")
+    data = {"format": "events", "path": str(path), "subject": "id", "time": "at", "code": "code"}
+    with pytest.raises(StudyError, match="some times have a UTC offset"):
+        run_data(tmp_path, data, {"outcome": "long_stay"})

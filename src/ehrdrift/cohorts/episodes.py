@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from itertools import pairwise
 
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import is_in, scalar
+from ehrdrift.sql import Connection, first_column, is_in, scalar
 from ehrdrift.study.calendar import parse_span
+
+RECENT_ADMISSIONS = 100
 
 
 def create_episodes(records: EventRecords) -> None:
@@ -62,4 +65,19 @@ def coverage(records: EventRecords) -> Coverage:
         f"SELECT min(earliest), max(latest) FROM codes WHERE NOT {is_in('code', registers)}"
     ).fetchall()
     start = scalar(db, "SELECT min(start) FROM episodes") or earliest
-    return Coverage(start or datetime.min, latest or datetime.max, long_stay)
+    end = min(latest or datetime.max, _end_of_admissions(db))
+    return Coverage(start or datetime.min, end, long_stay)
+
+
+def _end_of_admissions(db: Connection) -> datetime:
+    """When admissions have plainly stopped.
+
+    An extract by admission date runs on to its last discharge, and a booking or a typing error can
+    lie years ahead. Readmissions in that stretch would all be missed.
+    """
+    latest = first_column(
+        db, f"SELECT DISTINCT start FROM episodes ORDER BY start DESC LIMIT {RECENT_ADMISSIONS}"
+    )
+    if len(latest) < RECENT_ADMISSIONS:
+        return datetime.max
+    return latest[0] + 2 * max(later - earlier for later, earlier in pairwise(latest))

@@ -75,7 +75,8 @@ def _numbers(records: TableRecords, names: list[str]) -> str:
     """A query for the recorded cells, each with its `number` if it is plainly one."""
     return f"""
         FROM (SELECT *, {records.cells.number("raw")} AS number FROM ({_cells(names)}))
-        WHERE raw NOT IN {text_list(records.cells.missing)} AND {records.cells.is_recorded("number")}"""
+        WHERE raw NOT IN {text_list(records.cells.missing)}
+            AND {records.cells.is_recorded("number")}"""
 
 
 def _clean_columns(records: TableRecords, names: list[str]) -> list[str]:

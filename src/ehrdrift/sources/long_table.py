@@ -4,9 +4,17 @@ from pathlib import Path
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import find_column
-from ehrdrift.sources.cells import Cells, id_type, not_numbers, require_times, unpadded, unreadable
+from ehrdrift.sources.cells import (
+    OFFSET,
+    Cells,
+    id_type,
+    not_numbers,
+    require_times,
+    unpadded,
+    unreadable,
+)
 from ehrdrift.sources.flat_files import no_rows, open_flat_files
-from ehrdrift.sql import Connection, first_column
+from ehrdrift.sql import Connection, first_column, scalar
 from ehrdrift.study.data import LongTableData
 
 
@@ -21,6 +29,12 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
         db, "SELECT time_text FROM parsed WHERE coarse AND time NOTNULL LIMIT 1"
     ):
         raise StudyError(f"data.time: an event needs at least a day, but found {listed(coarse)}.")
+    local = "time::TIME != TIME '00:00:00' AND NOT has_offset"
+    if scalar(db, f"SELECT bool_or(has_offset) AND bool_or({local}) FROM parsed"):
+        raise StudyError(
+            "data.time: some times have a UTC offset and others have none, so their order is "
+            "unknown. Write them all one way, in the file or in `data.query`."
+        )
     # A code with no numbers at all has a text value; one that mixes the two has lost some.
     numeric = r"""(FROM parsed WHERE code IN
         (SELECT code FROM parsed WHERE regexp_full_match(value_text, '[<>= ]*[-+]?[\d.,]*\d')))"""
@@ -46,5 +60,6 @@ def _create_parsed(db: Connection, data: LongTableData, columns: list[str]) -> N
             nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
             {time.text} AS time_text, {time.instant} AS time, {time.wall_clock} AS wall_clock,
             {time.span} > INTERVAL 1 DAY AS coarse,
+            regexp_matches({time.text}, '{OFFSET}') AS has_offset,
             {value}::VARCHAR AS value_text, {cells.number(f"{value}::VARCHAR")} AS number
         FROM cells""")
