@@ -6,14 +6,20 @@ from typing import Any, NamedTuple
 EVENT_SOURCES = {
     "events": "ehrdrift.sources.long_table:read",
     "meds": "ehrdrift.sources.meds:read",
+    "mimic": "ehrdrift.sources.mimic.reader:read",
+    "omop": "ehrdrift.sources.omop.reader:read",
     "simulated": "ehrdrift.sources.meds:read",
 }
 
 OUTCOMES = {
+    "aki": "ehrdrift.cohorts.outcomes.aki:KidneyInjury",
     "codes": "ehrdrift.cohorts.outcomes.codes:Codes",
     "death": "ehrdrift.cohorts.outcomes.death:Death",
     "long_stay": "ehrdrift.cohorts.outcomes.long_stay:LongStay",
     "readmission": "ehrdrift.cohorts.outcomes.readmission:Readmission",
+    "sepsis1": "ehrdrift.cohorts.outcomes.sepsis:Sepsis1",
+    "sepsis3": "ehrdrift.cohorts.outcomes.sepsis:Sepsis3",
+    "ventilation": "ehrdrift.cohorts.outcomes.ventilation:Ventilation",
 }
 
 MODELS = {

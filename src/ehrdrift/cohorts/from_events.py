@@ -12,7 +12,7 @@ from ehrdrift.sources.events import EventRecords
 from ehrdrift.sources.meds import ID_TYPES, TIME_TYPES, open_parquet, require_columns
 from ehrdrift.sql import literal, scalar
 from ehrdrift.study.base import format_duration
-from ehrdrift.study.data import parquet_files
+from ehrdrift.study.files import parquet_files
 from ehrdrift.study.groups import DEFAULT_WINDOW, LookBack
 from ehrdrift.study.tasks import EventTask, LabelFileTask, OutcomeTask
 
@@ -21,7 +21,7 @@ def event_samples(
     records: EventRecords, task: OutcomeTask | LabelFileTask, look_back: LookBack, key: str
 ) -> Funnel:
     records.concepts.check_given()
-    create_episodes(records)
+    create_episodes(records, task.stay)
     covered = coverage(records)
     if isinstance(task, OutcomeTask):
         funnel = _outcome_samples(records, task, covered, key)
@@ -42,7 +42,7 @@ def _outcome_samples(
     records: EventRecords, task: OutcomeTask, covered: Coverage, key: str
 ) -> Funnel:
     for concept in ("admission", "discharge"):
-        records.concepts.require(concept, key)
+        records.concepts.require(f"icu_{concept}" if task.stay == "icu" else concept, key)
     outcome: Outcome = load(OUTCOMES[task.kind])(records, task, key)
     at_discharge = task.at == "discharge"
     prediction_time = "finish" if at_discharge else f"start + {literal(task.delay)}"

@@ -7,7 +7,7 @@ from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
 from ehrdrift.registry import ANALYSES, METRICS, MODELS, OUTCOMES, load
-from ehrdrift.study.data import parquet_files
+from ehrdrift.study.files import parquet_files
 from ehrdrift.study.groups import Features, LookBack
 from ehrdrift.study.study import Study
 from ehrdrift.study.tasks import ColumnTask, LabelFileTask, OutcomeTask

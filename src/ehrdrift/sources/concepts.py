@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import matching, matching_codes
 from ehrdrift.sql import is_in
-from ehrdrift.study.data import DEFAULT_CONCEPTS, EventData
+from ehrdrift.study.data import EventData
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,9 @@ class Concepts:
 
     def patterns(self, name: str) -> Sequence[str]:
         given = self.data.concepts.get(name)
-        return given.codes if given else DEFAULT_CONCEPTS.get(name, ())
+        return (
+            given.codes if given and given.codes is not None else self.data.BUILT_IN.get(name, ())
+        )
 
     def codes(self, name: str) -> list[str]:
         found = (matching(pattern, self.known_codes) for pattern in self.patterns(name))
@@ -36,4 +38,4 @@ class Concepts:
     def check_given(self) -> None:
         """A default may match nothing, but a pattern that the user wrote must not."""
         for name, concept in self.data.concepts.items():
-            matching_codes(concept.codes, self.known_codes, f"data.concepts.{name}")
+            matching_codes(concept.codes or (), self.known_codes, f"data.concepts.{name}")

@@ -1,4 +1,4 @@
-"""The stored shards, as the views `events`, `stays` and `codes`."""
+"""The stored shards, as the views `events`, `stays`, `codes` and `source_rows`."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -27,8 +27,9 @@ class EventRecords:
             CREATE VIEW stays AS SELECT * EXCLUDE file_row_number FROM {scan("stays", chosen)};
             CREATE TABLE codes AS
             SELECT code, sum(events) AS events, sum(timed) AS timed, sum(valued) AS valued,
-                min(earliest) AS earliest, max(latest) AS latest
-            FROM {scan("codes", shards)} GROUP BY code""")
+                min(earliest) AS earliest, max(latest) AS latest, min(name) AS name
+            FROM {scan("codes", shards)} GROUP BY code;
+            CREATE VIEW source_rows AS FROM {scan("rows", shards)}""")
         self.concepts = Concepts(data, self.codes_where("true"))
 
     def codes_where(self, condition: str) -> list[str]:

@@ -45,7 +45,7 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
             CASE WHEN number IS NULL AND value_text IS NOT NULL AND time IS NULL
                 THEN code || '//' || value_text ELSE code END AS code,
             CASE WHEN {cells.is_recorded("number")} THEN number::FLOAT END AS numeric_value,
-            wall_clock::TIME = TIME '00:00:00' AS at_midnight
+            wall_clock::TIME = TIME '00:00:00' AS date_only
         FROM parsed WHERE subject_id NOTNULL OR code NOTNULL OR time NOTNULL"""
 
 

@@ -41,7 +41,8 @@ def read(db: Connection, data: EventData, files: list[Path]) -> str:
         wanted["numeric_value"] = ("FLOAT", "DOUBLE", "INT", "INTEGER", '"NULL"')
         value = "CASE WHEN isfinite(numeric_value::DOUBLE) THEN numeric_value END"
     require_columns(types, wanted, "data.path")
+    extras = [name for name in ("unit", "end_time") if name in types]
     return f"""
         SELECT subject_id, time::TIMESTAMP AS time, code, ({value})::FLOAT AS numeric_value,
-            time::TIMESTAMP::TIME = TIME '00:00:00' AS at_midnight
+            time::TIMESTAMP::TIME = TIME '00:00:00' AS date_only, {", ".join(extras)}
         FROM meds"""

@@ -1,42 +1,18 @@
 """The `data` block: where the records are and how to read them."""
 
 import re
-from glob import glob
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from types import ModuleType
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.errors import StudyError, listed, suggestion
 from ehrdrift.study.base import Settings, Several, Text
+from ehrdrift.study.builtin import common, mimic, omop, simulated
 from ehrdrift.study.calendar import Span, parse_span
+from ehrdrift.study.files import files_matching, not_found, parquet_files, table_files
 from ehrdrift.study.simulation import Hospital
-
-
-def _files(pattern: str) -> list[Path]:
-    path = Path(pattern).expanduser()
-    found = [path] if path.is_file() else map(Path, glob(str(path), recursive=True))  # noqa: PTH207
-    return sorted(file for file in found if file.is_file())
-
-
-def parquet_files(path: str, key: str) -> list[Path]:
-    """A Parquet file, or those under a folder, less the hidden ones that tools leave behind."""
-    root = Path(path).expanduser()
-    found = _files(path) or [
-        file
-        for file in sorted(root.rglob("*.parquet"))
-        if file.is_file() and not any(part[0] == "." for part in file.relative_to(root).parts)
-    ]
-    if not found:
-        raise StudyError(_not_found(key, path, "no Parquet file"))
-    return found
-
-
-def _not_found(key: str, path: str, what: str) -> str:
-    return (
-        f"{key}: there is {what} at '{path}'. "
-        f"Correct the path; a relative one starts at {Path.cwd()}."
-    )
 
 
 class Source(Settings):
@@ -65,19 +41,19 @@ class FlatFiles(Source):
     skip: Annotated[int, Field(ge=0)] | None = None
 
     def files(self) -> list[Path]:
-        if found := _files(self.path):
+        if found := files_matching(self.path):
             return found
         if Path(self.path).is_dir():
             raise StudyError(
                 f"data.path: '{self.path}' is a folder. "
                 f"Name its files, as in '{Path(self.path) / '*.csv'}'."
             )
-        raise StudyError(_not_found("data.path", self.path, "no file"))
+        raise StudyError(not_found("data.path", self.path, "no file"))
 
     def queried_files(self) -> list[Path]:
         """Other files that `query` reads, so that editing one reruns the study."""
         quoted = re.findall(r"""['"]([^'"\n]{1,250}\.\w+)['"]""", self.query or "")
-        return sorted({file for pattern in quoted for file in _files(pattern)})
+        return sorted({file for pattern in quoted for file in files_matching(pattern)})
 
 
 class TableData(FlatFiles):
@@ -90,7 +66,8 @@ class TableData(FlatFiles):
 class Concept(Settings):
     """The codes that mean one clinical thing. A bare list stands for `codes`."""
 
-    codes: Several[Text]
+    codes: Several[Text] | None = None
+    """Left out, the built-in codes stay."""
     unit: str | None = None
 
     @model_validator(mode="before")
@@ -99,24 +76,19 @@ class Concept(Settings):
         return {"codes": given} if isinstance(given, str | list) else given
 
 
-DEFAULT_CONCEPTS = {
-    "admission": ["HOSPITAL_ADMISSION*"],
-    "discharge": ["HOSPITAL_DISCHARGE*"],
-    "discharged_dead": ["HOSPITAL_DISCHARGE//DIED*", "HOSPITAL_DISCHARGE//EXPIRED*"],
-    "death": ["MEDS_DEATH*"],
-    "birth": ["MEDS_BIRTH*"],
-    "sex": ["GENDER//*", "SEX//*"],
-    "billing": ["DIAGNOSIS//*", "PROCEDURE//ICD*", "DRG//*", "HCPCS//*"],
-}
-
-
 class EventData(Source):
     """What all sources of time-stamped events share."""
+
+    BUILT_IN: ClassVar[dict[str, list[str]]] = common.CONCEPTS
 
     covers: tuple[Span, Span] | None = None
     concepts: dict[str, Concept] = {}
     midnight: Literal["date_only", "exact"] = "date_only"
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
+
+    def anchor_files(self) -> list[Path]:
+        """MIMIC's `patients` table, which ties each patient's shifted dates to real years."""
+        return []
 
     @field_validator("covers", mode="before")
     @classmethod
@@ -129,8 +101,9 @@ class EventData(Source):
     @classmethod
     def _no_near_misses(cls, concepts: dict[str, Concept]) -> dict[str, Concept]:
         # Concepts are an open set, so a misspelt one would silently leave its default in force.
-        for name in concepts.keys() - DEFAULT_CONCEPTS.keys():
-            if (hint := suggestion(name, DEFAULT_CONCEPTS, cutoff=0.8)).startswith("Did"):
+        known = [*common.CONCEPTS, *common.MEASUREMENT_UNITS, *common.OCCURRENCES]
+        for name in concepts.keys() - set(known):
+            if (hint := suggestion(name, known, cutoff=0.8)).startswith("Did"):
                 raise ValueError(f"unknown concept '{name}'. {hint}")
         return concepts
 
@@ -146,6 +119,13 @@ class MedsData(EventData):
 
     format: Literal["meds"]
     path: str
+    patients: str | None = None
+    anchor_year_only: bool = True
+
+    def anchor_files(self) -> list[Path]:
+        if self.patients and not files_matching(self.patients):
+            raise StudyError(not_found("data.patients", self.patients, "no file"))
+        return files_matching(self.patients) if self.patients else []
 
     def files(self) -> list[Path]:
         inner = Path(self.path).expanduser() / "data"
@@ -164,8 +144,58 @@ class LongTableData(FlatFiles, EventData):
 class SimulatedData(Hospital, EventData):
     """The simulated hospital."""
 
+    BUILT_IN = common.CONCEPTS | simulated.CONCEPTS
+
     format: Literal["simulated"]
 
 
-AnyEventData = LongTableData | MedsData | SimulatedData
+class TableFolder(EventData):
+    """A folder of named tables."""
+
+    SCHEMA: ClassVar[ModuleType]
+
+    path: str
+
+    def tables(self) -> dict[str, list[Path]]:
+        tables = table_files(self.path, self.SCHEMA.REQUIRED_TABLES + self.SCHEMA.OPTIONAL_TABLES)
+        if absent := [name for name in self.SCHEMA.REQUIRED_TABLES if name not in tables]:
+            raise StudyError(
+                f"data.path: `format: {self.format}` needs {listed(absent)}, as CSV or Parquet "
+                f"under '{self.path}'. Name the folder that holds the whole export."
+            )
+        return tables
+
+    def files(self) -> list[Path]:
+        return sorted(file for files in self.tables().values() for file in files)
+
+    def absent_groups(self) -> list[str]:
+        present = self.tables().keys()
+        return [
+            name for name, needs in self.SCHEMA.GROUP_TABLES.items() if present.isdisjoint(needs)
+        ]
+
+
+class MimicData(TableFolder):
+    """MIMIC-IV as downloaded."""
+
+    SCHEMA: ClassVar[ModuleType] = mimic
+    BUILT_IN = common.CONCEPTS | mimic.CONCEPTS
+
+    format: Literal["mimic"]
+    anchor_year_only: bool = True
+
+    def anchor_files(self) -> list[Path]:
+        return self.tables()["patients"]
+
+
+class OmopData(TableFolder):
+    """An export of the OMOP Common Data Model, 5.3 or 5.4."""
+
+    SCHEMA: ClassVar[ModuleType] = omop
+    BUILT_IN = common.CONCEPTS | omop.CONCEPTS
+
+    format: Literal["omop"]
+
+
+AnyEventData = LongTableData | MedsData | SimulatedData | MimicData | OmopData
 Data = Annotated[TableData | AnyEventData, Field(discriminator="format")]

@@ -19,6 +19,8 @@ class Features(Settings):
     codes: Several[Text] = ()
     window: Duration | Literal["all"] | None = None
     values: Several[Statistic] = ()
+    optional: bool = False
+    """Patterns may match nothing, as those of a default group do in a sparse export."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -43,11 +45,21 @@ class Group(Features):
 
 def _paper_group(category: str, code: str, window: str, values: bool = False) -> dict[str, Any]:
     statistics = get_args(Statistic) if values else ()
-    return {"category": category, "codes": code, "window": window, "values": statistics}
+    return {
+        "category": category,
+        "codes": code,
+        "window": window,
+        "values": statistics,
+        "optional": True,
+    }
 
 
 DEFAULT_GROUPS = {
-    "demographics": {"category": "physiology", "codes": ["MEDS_BIRTH", "GENDER//*"]},
+    "demographics": {
+        "category": "physiology",
+        "codes": ["MEDS_BIRTH", "GENDER//*"],
+        "optional": True,
+    },
     "labs": _paper_group("physiology", "LAB//*", "14d", values=True),
     "vitals": _paper_group("physiology", "VITAL//*", "3d", values=True),
     "diagnoses": _paper_group("process", "DIAGNOSIS//*", "365d"),

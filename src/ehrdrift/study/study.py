@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Metrics
 from ehrdrift.study.base import Name, Settings, Several, Text
 from ehrdrift.study.calendar import PeriodRule, Span, Timeline, parse_span
-from ehrdrift.study.data import Data, SimulatedData, TableData
+from ehrdrift.study.data import Data, SimulatedData, TableData, TableFolder
 from ehrdrift.study.groups import DEFAULT_GROUPS, Features, Group, Subgroup
 from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Training
 from ehrdrift.study.tasks import ColumnTask, Task
@@ -16,6 +16,17 @@ from ehrdrift.study.tasks import ColumnTask, Task
 DEFAULT_ANALYSES = ["decay", "attribution", "retraining"]
 MOST_GROUPS = 12
 RESERVED_FOLDERS = ("figures", "simulated")
+
+
+def _default_groups(data: dict[str, Any]) -> dict[str, Any]:
+    if data.get("format") not in ("mimic", "omop", "simulated"):
+        return {}
+    try:
+        source: Data = TypeAdapter(Data).validate_python(data)
+    except ValidationError:
+        return {}  # reported when the study's own `data` is validated
+    absent = source.absent_groups() if isinstance(source, TableFolder) else []
+    return {name: group for name, group in DEFAULT_GROUPS.items() if name not in absent}
 
 
 class Study(Settings):
@@ -78,8 +89,8 @@ class Study(Settings):
         if not isinstance(given, dict):
             return given
         given = dict(given)
-        if isinstance(data := given.get("data"), dict) and data.get("format") == "simulated":
-            given.setdefault("groups", DEFAULT_GROUPS)
+        if isinstance(data := given.get("data"), dict) and "groups" not in given:
+            given["groups"] = _default_groups(data)
         if isinstance(models := given.get("models"), dict):
             given["models"] = {
                 name: {"type": name} | (keys or {}) if isinstance(keys, dict | None) else keys

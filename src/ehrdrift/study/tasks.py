@@ -17,6 +17,8 @@ from ehrdrift.errors import suggestion
 from ehrdrift.registry import OUTCOMES
 from ehrdrift.study.base import Duration, Settings, Several, Text
 
+StayKind = Literal["hospital", "icu"]
+
 
 class BaseTask(Settings):
     within: Duration | None = None
@@ -48,6 +50,7 @@ class ColumnTask(BaseTask):
 class EventTask(BaseTask):
     """The filters that need a patient's events. All bounds are inclusive."""
 
+    stay: StayKind = "hospital"
     min_age: NonNegativeInt | None = None
     max_age: NonNegativeInt | None = None
     min_stay: Duration | None = None
@@ -73,9 +76,12 @@ class OutcomeCodes(Settings):
 
 
 MOMENTS = ("admission", "discharge")
-OUTCOME_DEFAULTS = {
+OUTCOME_DEFAULTS: dict[str, dict[str, Any]] = {
     "long_stay": {"at_least": "7d"},
     "readmission": {"at": "discharge", "within": "30d"},
+    "sepsis1": {"onset": "suspicion"},
+    "sepsis3": {"onset": "suspicion", "gcs": True},
+    "aki": {"baseline": "rolling", "stage": 1},
 }
 
 
@@ -84,7 +90,12 @@ class OutcomeTask(EventTask):
 
     outcome: str | OutcomeCodes
     at: Duration | Literal["admission", "discharge"] = "admission"
+    # Each of these belongs to the outcomes that have a default for it.
     at_least: Duration | None = None
+    onset: Literal["suspicion", "organ_failure", "earliest"] | None = None
+    gcs: bool | None = None
+    baseline: Literal["rolling", "fixed"] | None = None
+    stage: Literal[1, 2, 3] | None = None
 
     @property
     def kind(self) -> str:
@@ -121,6 +132,10 @@ class OutcomeTask(EventTask):
             raise ValueError("long_stay takes `at_least`, and no `within` or `at: discharge`.")
         if self.kind != "long_stay" and self.at_least is not None:
             raise ValueError("`at_least` belongs to long_stay. To filter stays, use `min_stay`.")
+        for key in ("onset", "gcs", "baseline", "stage"):
+            owners = [name for name, defaults in OUTCOME_DEFAULTS.items() if key in defaults]
+            if getattr(self, key) is not None and self.kind not in owners:
+                raise ValueError(f"`{key}` belongs to {' and '.join(owners)}. Remove it.")
         if self.at_least is not None and self.at_least <= self.delay:
             raise ValueError("the stay is already long by `at`. Make `at_least` longer than `at`.")
         if self.within == timedelta(0) or (self.at == "discharge" and self.within is None):

@@ -1,0 +1,3 @@
+"""The clinical concepts of the simulated hospital."""
+
+CONCEPTS: dict[str, list[str]] = {}
