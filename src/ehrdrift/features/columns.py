@@ -1,6 +1,7 @@
 """Features from the columns of a table: numbers, categories, and bags of codes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Column, Entries
@@ -22,8 +23,8 @@ def column_features(
     records: TableRecords, group: Features, key: str, taken: Mapping[str, Features], exact: bool
 ) -> Entries:
     """`taken` holds the columns that this group may not use, under the keys that use them."""
-    plain = matching_columns(group.columns, records.columns, f"{key}.columns")
-    coded = matching_columns(group.code_columns, records.columns, f"{key}.code_columns")
+    plain = _matching(records, group.columns, f"{key}.columns", group.optional)
+    coded = _matching(records, group.code_columns, f"{key}.code_columns", group.optional)
     _check_free(records, plain, coded, key, taken)
     # Most columns hold nothing but numbers, and need no look at each of their spellings.
     clean = _clean_columns(records, plain)
@@ -38,12 +39,22 @@ def column_features(
         queries.append("""
             SELECT sample, place, sum(if(kind = 'value', number, 1))
             FROM cells JOIN meanings USING (position, raw) GROUP BY ALL""")
-    if not columns:
+    if not (columns or group.optional):
         raise StudyError(
             f"{key}: every cell of {listed([*plain, *coded])} is missing. "
             "Check `data.missing`, or name other columns."
         )
     return fetch_entries(records.db, columns, queries, exact)
+
+
+def _matching(
+    records: TableRecords, patterns: Iterable[str], key: str, optional: bool
+) -> list[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        with suppress(StudyError) if optional else nullcontext():
+            found.update(matching_columns([pattern], records.columns, key))
+    return sorted(found, key=folded)
 
 
 def _check_free(
@@ -56,7 +67,7 @@ def _check_free(
     if both := [name for name in plain if name in coded]:
         raise StudyError(f"{key}: {listed(both)} is in `columns` and `code_columns`. Keep one.")
     for owner, other in taken.items():
-        used = matching_columns((*other.columns, *other.code_columns), records.columns, owner)
+        used = _matching(records, (*other.columns, *other.code_columns), owner, other.optional)
         if shared := sorted({*plain, *coded}.intersection(used), key=folded):
             raise StudyError(
                 f"{key}: {listed(shared)} is already used by {owner}. Take it out of this group."

@@ -3,7 +3,7 @@
 from ehrdrift.errors import StudyError
 from ehrdrift.features.entries import Column, Entries, Kind
 from ehrdrift.features.fetching import fetch_entries
-from ehrdrift.patterns import matching_codes
+from ehrdrift.patterns import matching, matching_codes
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import is_in, literal, scalar, text_list
 from ehrdrift.study.groups import DEFAULT_WINDOW, Features
@@ -22,18 +22,21 @@ STATISTICS = {
 
 
 def window_features(records: EventRecords, group: Features, key: str, exact: bool) -> Entries:
-    matched = set(matching_codes(group.codes, records.concepts.known_codes, key))
+    known = records.concepts.known_codes
+    patterns = [code for code in group.codes if not group.optional or matching(code, known)]
+    matched = set(matching_codes(patterns, known, key))
     births = matched.intersection(records.concepts.codes("birth"))
     matched -= births
     valued = matched.intersection(records.codes_where("valued > 0"))
     static = matched.intersection(records.static_codes())
-    if not (births or static or matched.intersection(records.codes_where("timed > 0"))):
+    needs_timed = not (births or static or group.optional)
+    if needs_timed and not matched.intersection(records.codes_where("timed > 0")):
         raise StudyError(
             f"{key}: no matching event has a time, so none is known to precede a prediction. "
             "Give those events times in the data."
         )
     timed = (valued if group.values else matched) - static
-    if group.values and not (births or static or timed):
+    if needs_timed and not timed:
         raise StudyError(f"{key}: no matching event has a number. Drop `values` to count them.")
 
     layout = _Layout(records)
