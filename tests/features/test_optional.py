@@ -31,4 +31,4 @@ def test_every_model_trains_with_an_empty_group(tmp_path):
     )
     run = run_study(tmp_path, **study)
     assert run.block("absent").matrix.shape == (600, 0)
-    assert set(run.table("metrics").model) == set(study["models"])
+    assert set(run.table("decay/metrics").model) == set(study["models"])
