@@ -6,6 +6,7 @@ data:
   start: 2010
   end: 2017
   stays_per_year: 3000
+  inpatient_detail: false   # predictions at admission need no hourly records
   drift:
     - {name: coding_switch, at: 2014-01-01}
 tasks:

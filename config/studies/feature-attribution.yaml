@@ -10,6 +10,7 @@ data:
   end: 2021
   stays_per_year: 2400
   vocabulary: 25000
+  inpatient_detail: false
   drift:
     - {name: formulary_change, at: 2013-01-01}
     - {name: coding_switch, at: 2015-10-01}

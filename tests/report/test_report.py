@@ -136,7 +136,13 @@ def test_simulated_data_is_marked_everywhere(tmp_path, monkeypatch):
     run = run_study(
         tmp_path,
         skip=(),
-        data={"format": "simulated", "start": 2010, "end": 2012, "stays_per_year": 500},
+        data={
+            "format": "simulated",
+            "start": 2010,
+            "end": 2012,
+            "stays_per_year": 500,
+            "inpatient_detail": False,
+        },
         tasks={f"over{n}": {"outcome": "long_stay", "at_least": f"{n}d"} for n in (3, 5)},
         groups={"vitals": {"codes": ["VITAL//*"], "window": "3d", "values": ["last"]}},
         models={"logistic": {}},

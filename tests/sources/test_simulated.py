@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ehrdrift.sources.simulated.hospital import simulate
 from ehrdrift.study.simulation import DRIFTS, LAB_CODES, Hospital
 
-SMALL = {"start": 2014, "end": 2016, "stays_per_year": 300}
+SMALL = {"start": 2014, "end": 2016, "stays_per_year": 300, "inpatient_detail": False}
 WHEN = {"at": "2015-03-01", "until": "2016-02-01"}
 DURING = "coalesce(time >= '2015-03-01' AND time < '2016-02-01', false)"
 FEED_PREFIXES = {
@@ -54,7 +54,8 @@ class Simulated:
         return self.rows(query)[0][0]
 
     def events(self, where="true"):
-        return self.rows(f"FROM events WHERE {where} ORDER BY ALL")
+        columns = "subject_id, time, code, numeric_value"
+        return self.rows(f"SELECT {columns} FROM events WHERE {where} ORDER BY ALL")
 
     def codes(self, where="true"):
         return {code for (code,) in self.rows(f"SELECT DISTINCT code FROM events WHERE {where}")}
@@ -62,7 +63,13 @@ class Simulated:
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
-    return Simulated(tmp_path_factory.mktemp("large"), start=2010, end=2014, stays_per_year=4000)
+    folder = tmp_path_factory.mktemp("large")
+    return Simulated(folder, start=2010, end=2014, stays_per_year=4000, inpatient_detail=False)
+
+
+@pytest.fixture(scope="module")
+def detailed(tmp_path_factory):
+    return Simulated(tmp_path_factory.mktemp("detailed"), start=2010, end=2014, stays_per_year=800)
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +93,8 @@ def test_files_are_meds_with_each_subject_in_one_place_and_in_order(large):
                 "time": pa.timestamp("us"),
                 "code": pa.string(),
                 "numeric_value": pa.float32(),
+                "unit": pa.string(),
+                "end_time": pa.timestamp("us"),
             }
         )
         keys = pa.table([table["subject_id"], table["time"].cast("int64")], ["subject", "time"])
@@ -152,8 +161,9 @@ def test_the_settings_know_every_lab(large):
         ),
     ],
 )
-def test_no_record_is_impossible(large, faults):
-    assert large.value(f"SELECT count(*) FROM ({faults})") == 0
+def test_no_record_is_impossible(large, detailed, faults):
+    for hospital in (large, detailed):
+        assert hospital.value(f"SELECT count(*) FROM ({faults})") == 0
 
 
 def test_rates_are_plausible(large):

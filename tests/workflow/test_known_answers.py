@@ -57,7 +57,10 @@ def test_the_demo_blames_the_planted_group_and_credits_no_noise(tmp_path):
 
 @pytest.mark.parametrize(("seconds", "auroc"), [(1, 0.5), (0, 1.0)])
 def test_the_label_as_a_code_helps_only_up_to_the_prediction_time(tmp_path, seconds, auroc):
-    simulate(Hospital(start=2010, end=2011, stays_per_year=2000), tmp_path / "meds")
+    simulate(
+        Hospital(start=2010, end=2011, stays_per_year=2000, inpatient_detail=False),
+        tmp_path / "meds",
+    )
     study = {
         "data": {"format": "meds", "path": str(tmp_path / "meds")},
         "tasks": {"stay": {"outcome": "long_stay"}},

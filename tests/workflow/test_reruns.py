@@ -36,7 +36,10 @@ EVERYTHING = {"events/0", "events/1", "cohort/stay"} | FEATURES | FITS | ANALYSE
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     checkout = Checkout.copied_to(tmp_path_factory.mktemp("checkout"))
-    simulate(Hospital(start=2010, end=2012, stays_per_year=400), checkout.root / "meds")
+    simulate(
+        Hospital(start=2010, end=2012, stays_per_year=400, inpatient_detail=False),
+        checkout.root / "meds",
+    )
     assert checkout.scheduled(STUDY) == EVERYTHING
     checkout.run(STUDY)
     return checkout

@@ -10,7 +10,13 @@ def test_cores_shards_and_batches_change_no_table(tmp_path):
         output = f"results/{cores}"
         study = {
             "output": output,
-            "data": {"format": "simulated", "end": 2012, "stays_per_year": 500, "shards": shards},
+            "data": {
+                "format": "simulated",
+                "end": 2012,
+                "stays_per_year": 500,
+                "inpatient_detail": False,
+                "shards": shards,
+            },
             "tasks": {"stay": {"outcome": "long_stay"}},
             "groups": {
                 "labs": {"codes": ["LAB//*"], "window": "14d", "values": ["mean", "sd", "slope"]},

@@ -40,3 +40,14 @@ class Span:
 
 def whole(seconds: Floats) -> Ints:
     return seconds.astype(np.int64)
+
+
+def in_order(patient: Ints, time: Ints) -> Ints:
+    """One key that orders by patient and then time, which sorts several times as fast as two."""
+    return patient * (NEVER - STATIC) + time
+
+
+def off_midnight(time: Ints) -> Ints:
+    """Readers take midnight for a date without a time."""
+    moved: Ints = time + (time % DAY == 0)
+    return moved

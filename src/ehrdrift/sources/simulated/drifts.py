@@ -59,9 +59,8 @@ class Rescale(Edit):
     factor: float
 
     def apply(self, events: Events, block: Block) -> Events:
-        value = events.value.copy()
-        value[self.hits(events)] *= self.factor
-        return replace(events, value=value)
+        factor = np.where(self.hits(events), self.factor, 1).astype(np.float32)
+        return replace(events, value=events.value * factor, scale=events.scale * factor)
 
 
 class Drop(Edit):

@@ -10,10 +10,11 @@ from pydantic import validate_call
 from ehrdrift.sources.simulated import coded, measurements
 from ehrdrift.sources.simulated.chance import stream
 from ehrdrift.sources.simulated.charts import Block, Chart
-from ehrdrift.sources.simulated.clock import DAY, Span
+from ehrdrift.sources.simulated.clock import Span, off_midnight
 from ehrdrift.sources.simulated.contacts import CLINIC_HISTORY, draw_contacts
 from ehrdrift.sources.simulated.drifts import Edit, plan_edit
 from ehrdrift.sources.simulated.events import Codebook, Events
+from ehrdrift.sources.simulated.inpatient.detail import InpatientDetail
 from ehrdrift.sources.simulated.output import MedsFolder
 from ehrdrift.sources.simulated.population import (
     FOLLOW_UP,
@@ -36,6 +37,7 @@ def simulate(hospital: Hospital, folder: Path) -> None:
     book = Codebook()
     demographics = Demographics(book)
     charts = _charts(hospital, book)
+    detail = InpatientDetail(book) if hospital.inpatient_detail else None
     edits = _edits(hospital, book)
     recorded = _recorded(hospital)
     meds = MedsFolder(folder, book)
@@ -48,16 +50,14 @@ def simulate(hospital: Hospital, folder: Path) -> None:
                 for part in chart.record(block, stream(hospital.seed, name, chart_name))
             ]
         )
+        if detail:
+            events = detail.add_to(events, block, hospital.seed, name)
         for edit in edits.values():
             events = edit.apply(events, block)
         events = events.take(recorded.holds(events.time))
-        # Readers take midnight for a date without a time.
-        events = replace(events, time=events.time + (events.time % DAY == 0))
-        meds.write_events(
-            Events.join([*demographics.of(block.patients, block.seen_in(recorded)), events]),
-            file_number=number,
-            first_subject=1 + number * PATIENTS_PER_FILE,
-        )
+        events = replace(events, time=off_midnight(events.time), end=off_midnight(events.end))
+        events = Events.join([*demographics.of(block.patients, block.seen_in(recorded)), events])
+        meds.write_events(events, file_number=number, first_subject=1 + number * PATIENTS_PER_FILE)
     meds.write_metadata(_truth(hospital, edits, book))
 
 

@@ -7,8 +7,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ehrdrift.sources.simulated.clock import STATIC
+from ehrdrift.sources.simulated.clock import NEVER, STATIC, Ints, in_order
 from ehrdrift.sources.simulated.events import Codebook, Events
+
+SCHEMA = pa.schema(
+    {
+        "subject_id": pa.int64(),
+        "time": pa.timestamp("us"),
+        "code": pa.string(),
+        "numeric_value": pa.float32(),
+        "unit": pa.string(),
+        "end_time": pa.timestamp("us"),
+    }
+)
+ROW_GROUP = 250_000
+# The changes of unit that real laboratories make. Outcomes convert these back.
+CONVERTED_UNITS = {
+    ("LAB//creatinine", "88.4"): "umol/L",
+    ("LAB//bilirubin", "17.1"): "umol/L",
+    ("LAB//lactate", "9.01"): "mg/dL",
+}
+
+
+def _timestamps(time: Ints, absent: int) -> pa.Array:
+    return pa.array(time * 1_000_000, pa.timestamp("us"), mask=time == absent)
 
 
 class MedsFolder:
@@ -23,25 +45,32 @@ class MedsFolder:
             stale.unlink()
 
     def write_events(self, events: Events, *, file_number: int, first_subject: int) -> None:
-        # One key sorts several times as fast as two. Ties keep the order of recording.
-        key = events.patient * (-2 * STATIC) + events.time
-        events = events.take(np.argsort(key, kind="stable"))
-        table = pa.table(
-            {
-                "subject_id": first_subject + events.patient,
-                "time": pa.array(
-                    events.time * 1_000_000, pa.timestamp("us"), mask=events.time == STATIC
-                ),
-                "code": self.codes.take(events.code),
-                "numeric_value": pa.array(events.value, mask=np.isnan(events.value)),
-            }
-        )
-        pq.write_table(
-            table,
-            self.folder / "data" / f"simulated-{file_number:05d}.parquet",
-            row_group_size=250_000,
-            use_dictionary=["subject_id", "code", "numeric_value"],
-        )
+        # Ties keep the order of recording.
+        order = np.argsort(in_order(events.patient, events.time), kind="stable")
+        path = self.folder / "data" / f"simulated-{file_number:05d}.parquet"
+        repetitive = ["subject_id", "code", "numeric_value", "unit"]
+        with pq.ParquetWriter(path, SCHEMA, use_dictionary=repetitive) as writer:
+            for first in range(0, len(order), ROW_GROUP):
+                rows = events.take(order[first : first + ROW_GROUP])
+                columns = [
+                    first_subject + rows.patient,
+                    _timestamps(rows.time, absent=STATIC),
+                    self.codes.take(rows.code),
+                    pa.array(rows.value, mask=np.isnan(rows.value)),
+                    self._units(rows),
+                    _timestamps(rows.end, absent=NEVER),
+                ]
+                writer.write_table(pa.table(columns, schema=SCHEMA))
+
+    def _units(self, events: Events) -> pa.Array:
+        names, number = list(self.book.units), events.code.copy()
+        rescaled = events.scale != 1
+        for code in np.unique(events.code[rescaled]):
+            for scale in np.unique(events.scale[rescaled]):
+                number[(events.code == code) & (events.scale == scale)] = len(names)
+                conversion = self.book.codes[code], f"{scale:g}"
+                names.append(CONVERTED_UNITS.get(conversion, f"{names[code]}/{scale:g}"))
+        return pa.array(names, pa.string()).take(number)
 
     def write_metadata(self, truth: dict[str, object]) -> None:
         codes = {
