@@ -25,11 +25,29 @@ def run_batch(
     destination: Path,
 ) -> None:
     cohort = storage.load(Cohort, arrays)
+    _require_calendar(cohort)
     if not training.model.given:
         _require_outcomes(cohort)
     _require_both_sides(cohort)
-    loaded = {key: Block.from_shards(paths, len(cohort.label)) for key, paths in blocks.items()}
+    loaded = {key: Block.from_shards(paths, cohort.patient) for key, paths in blocks.items()}
     storage.save(load(run)(Trainer(training, cohort, loaded), **arguments), destination)
+
+
+def _require_calendar(cohort: Cohort) -> None:
+    if not cohort.shifted:
+        return
+    whole = Rows(range(len(cohort.periods)))
+    counts = cohort.count(cohort.select(whole))
+    few = (
+        f" Also, {counts.positive:,} patients with the outcome and {counts.negative:,} without are "
+        f"too few to train on; a model needs {FEWEST_TO_TRAIN} of each."
+    )
+    raise StudyError(
+        f"{cohort.key}: the dates run to {cohort.periods[-1].label}, so they were shifted and "
+        "cannot show drift over calendar time. Supply real dates or, for a MEDS copy of MIMIC, "
+        "name its native patients table under `data.patients`. `analyses: {}` builds the cohort "
+        f"alone.{'' if can_train(cohort, whole) else few}"
+    )
 
 
 def _require_outcomes(cohort: Cohort) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import validate_call
@@ -12,13 +13,14 @@ from ehrdrift.cohorts.from_events import event_samples
 from ehrdrift.cohorts.from_table import table_samples
 from ehrdrift.cohorts.funnel import Funnel, Remaining
 from ehrdrift.cohorts.periods import Day, Period, cut_periods
+from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.sources.records import Records, open_records
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import Connection, literal
 from ehrdrift.study.calendar import Timeline
 from ehrdrift.study.data import Data
 from ehrdrift.study.groups import LookBack
-from ehrdrift.study.tasks import ColumnTask, Task
+from ehrdrift.study.tasks import ColumnTask, OutcomeTask, Task
 
 
 @validate_call
@@ -42,14 +44,18 @@ def build_cohort(
         periods = _narrow(funnel, opened, task, timeline, seed)
         db = opened.db
         _number_samples(db, seed, clustered=bool(data.cluster))
+        of_stays = ", start AS stay_start, onset" if isinstance(task, OutcomeTask) else ""
         db.execute(f"""
             COPY (SELECT sample, origin, subject_id, prediction_time FROM numbered)
             TO {literal(samples)} (FORMAT parquet);
             COPY (
                 SELECT subject_id, prediction_time, label::TINYINT AS label, period_label AS period
+                    {of_stays}
                 FROM numbered
             ) TO {literal(cohort)} (FORMAT parquet, KV_METADATA {{format: '{data.format}'}})""")
-        storage.save(_as_arrays(db, key, periods), arrays)
+        # The simulated hospital's calendar is true in any century.
+        shifted = data.format != "simulated" and is_shifted(db, "numbered", "date")
+        storage.save(Cohort(key, tuple(periods), shifted, **_arrays(db)), arrays)
     with attrition.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, [*Remaining._fields, *data.marks], lineterminator="\n")
         writer.writeheader()
@@ -77,12 +83,11 @@ def _narrow(
             "has a cluster", " AND ".join(f"cluster_{i} NOTNULL" for i in range(len(names)))
         )
     if task.one_per_patient:
-        funnel.add(
-            "stay_identity",
-            "SELECT origin, min(identity) OVER (PARTITION BY stay) AS value FROM samples",
-        )
+        for column, source in {"stay_identity": "identity", "stay_time": "prediction_time"}.items():
+            first = f"min({source}) OVER (PARTITION BY stay)"
+            funnel.add(column, f"SELECT origin, {first} AS value FROM samples")
         chance = _hash(seed, "stay", "subject_id", "stay_identity")
-        order = f"date, {chance}" if task.one_per_patient == "first" else chance
+        order = f"stay_time, {chance}" if task.one_per_patient == "first" else chance
         funnel.keep_first(f"one stay a patient ({task.one_per_patient})", 1, "subject_id", order)
     periods = cut_periods(timeline, _days(records.db))
     _place_in_periods(funnel, periods)
@@ -120,16 +125,18 @@ def _number_samples(db: Connection, seed: int, clustered: bool) -> None:
     db.execute(f"""
         CREATE TABLE numbered AS
         SELECT *, {_hash(seed, "unit", unit)} AS unit,
+            {_hash(seed, "thinning", "subject_id", "identity")} AS chance,
             row_number() OVER (
                 ORDER BY date, subject_id::VARCHAR, prediction_time, identity, label
             )::INTEGER - 1 AS sample
         FROM samples JOIN periods USING (period) ORDER BY sample""")
 
 
-def _as_arrays(db: Connection, key: str, periods: list[Period]) -> Cohort:
+def _arrays(db: Connection) -> dict[str, Any]:
     columns = db.execute("""
         SELECT period, coalesce(label::FLOAT, 'nan') AS label,
             coalesce(known_at, date) AS known_at, md5_number_lower(subject_id::VARCHAR) AS patient,
-            min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit
+            min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit,
+            ((chance >> 11) / 2 ** 53)::FLOAT AS chance
         FROM numbered ORDER BY sample""").fetchnumpy()
-    return Cohort(key, tuple(periods), **{name: np.asarray(a) for name, a in columns.items()})
+    return {name: np.asarray(values) for name, values in columns.items()}

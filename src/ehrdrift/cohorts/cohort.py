@@ -38,6 +38,8 @@ class Cohort:
 
     key: str
     periods: tuple[Period, ...]
+    shifted: bool
+    """The dates are not calendar time, so the periods mean nothing."""
     period: NDArray[np.int32]
     label: NDArray[np.float32]
     """NaN if unknown."""
@@ -46,6 +48,8 @@ class Cohort:
     stay: NDArray[np.int64]
     unit: NDArray[np.uint64]
     """A hash of the seed and the patient or cluster. It decides folds and bootstrap weights."""
+    chance: NDArray[np.float32]
+    """A draw in [0, 1] for the sample itself. It decides which negatives are thinned."""
 
     @property
     def training(self) -> range:

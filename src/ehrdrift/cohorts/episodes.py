@@ -1,15 +1,7 @@
-"""Stays, with the deaths that belong to them, and the stretch of time that the data covers."""
-
-from dataclasses import dataclass
-from datetime import datetime, time, timedelta
-from itertools import pairwise
+"""Stays, with the deaths that belong to them."""
 
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import Connection, first_column, is_in, scalar
-from ehrdrift.study.calendar import parse_span
 from ehrdrift.study.tasks import StayKind
-
-RECENT_ADMISSIONS = 100
 
 
 def create_episodes(records: EventRecords, kind: StayKind = "hospital") -> None:
@@ -28,8 +20,8 @@ _ICU_STAYS = """
     SELECT row_number() OVER (ORDER BY icu.subject_id, icu.start) AS stay,
         icu.subject_id, icu.start,
         lead(icu.start) OVER (PARTITION BY icu.subject_id ORDER BY icu.start) AS next_start,
-        coalesce(icu.discharge, ward.discharge) AS discharge,
-        coalesce(icu.finish, ward.finish) AS finish,
+        coalesce(icu.discharge, if(ward.finish >= icu.start, ward.discharge, NULL)) AS discharge,
+        coalesce(icu.finish, if(ward.finish >= icu.start, ward.finish, NULL)) AS finish,
         CASE WHEN ward.died::DATE = icu.finish::DATE
                 AND coalesce(lead(icu.start) OVER (PARTITION BY icu.subject_id ORDER BY icu.start)
                     > ward.died, true)
@@ -69,44 +61,3 @@ def _create_hospital_stays(records: EventRecords) -> None:
                 ELSE coalesce(death, min(ordered.finish) FILTER (dead_at_discharge)
                     OVER (PARTITION BY subject_id)) END AS died
         FROM ordered""")
-
-
-@dataclass(frozen=True)
-class Coverage:
-    start: datetime
-    end: datetime
-    long_stay: timedelta
-    """The 99th-percentile stay, in whole days."""
-
-
-def coverage(records: EventRecords) -> Coverage:
-    db = records.db
-    days = scalar(
-        db, "SELECT ceil(quantile_disc(epoch(finish - start), 0.99) / 86400) FROM episodes"
-    )
-    long_stay = timedelta(days=days or 0)
-    if covers := records.data.covers:
-        first, last = parse_span(covers[0])[0], parse_span(covers[1])[1]
-        return Coverage(datetime.combine(first, time()), datetime.combine(last, time()), long_stay)
-    # Birth and death come from registers that reach beyond the hospital's own records.
-    registers = records.concepts.codes("birth") + records.concepts.codes("death")
-    [(earliest, latest)] = db.execute(
-        f"SELECT min(earliest), max(latest) FROM codes WHERE NOT {is_in('code', registers)}"
-    ).fetchall()
-    start = scalar(db, "SELECT min(start) FROM episodes") or earliest
-    end = min(latest or datetime.max, _end_of_admissions(db))
-    return Coverage(start or datetime.min, end, long_stay)
-
-
-def _end_of_admissions(db: Connection) -> datetime:
-    """When admissions have plainly stopped.
-
-    An extract by admission date runs on to its last discharge, and a booking or a typing error can
-    lie years ahead. Readmissions in that stretch would all be missed.
-    """
-    latest = first_column(
-        db, f"SELECT DISTINCT start FROM episodes ORDER BY start DESC LIMIT {RECENT_ADMISSIONS}"
-    )
-    if len(latest) < RECENT_ADMISSIONS:
-        return datetime.max
-    return latest[0] + 2 * max(later - earlier for later, earlier in pairwise(latest))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sql import Connection
+from ehrdrift.sql import Connection, scalar
 
 
 class Remaining(NamedTuple):
@@ -33,10 +33,13 @@ class Funnel:
 
     def keep(self, step: str, condition: str) -> None:
         """Leave out the samples for which the condition is false or null."""
-        dropped = self.db.execute(
-            f"DELETE FROM samples WHERE ({condition}) IS NOT TRUE RETURNING subject_id"
-        ).fetchall()
-        self._count(step, len(set(dropped)))
+        self.db.execute(f"""
+            CREATE OR REPLACE TABLE dropped AS
+            SELECT origin, subject_id FROM samples WHERE ({condition}) IS NOT TRUE;
+            DELETE FROM samples WHERE origin IN (SELECT origin FROM dropped)""")
+        self._count(
+            step, scalar(self.db, "SELECT count(*) FROM (SELECT DISTINCT subject_id FROM dropped)")
+        )
 
     def keep_first(self, step: str, count: int, among: str, order: str) -> None:
         """Keep the samples with the first `count` distinct values of `order` in each partition."""

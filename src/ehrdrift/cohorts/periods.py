@@ -97,8 +97,8 @@ def _place(day: Day, cuts: list[date]) -> int:
     if day.until > cuts[index + 1]:
         raise StudyError(
             f"periods: a row is dated only {period_label(day.day, day.until)}, so it may lie on "
-            f"either side of {cuts[index + 1]}. Make `periods` and `train_until` coarser, or "
-            "`data.time` finer."
+            f"either side of {cuts[index + 1]}. Make `periods` and `train_until` coarser, or the "
+            "data's times finer."
         )
     return index
 

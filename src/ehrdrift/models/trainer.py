@@ -1,6 +1,7 @@
 """Trains any Fit, and predicts with the result."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from ehrdrift.features.block import Block
 from ehrdrift.models.base import Encoder, Examples, Model
 from ehrdrift.models.fits import Fit
 from ehrdrift.registry import load
+from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import Training
 
 FEWEST_TO_TRAIN = 20
@@ -47,16 +49,16 @@ class Trainer:
         )
         if fit.rows != self._rows:
             self._rows, self._encoders, self._encoded = fit.rows, {}, {}
-        rows = self.cohort.select(fit.rows)
+        rows = self._thinned(fit.rows)
         for group in set(fit.groups) - self._encoders.keys():
             self._encoders[group] = model.fit_encoder(self.blocks[group], rows)
         trained = Trained(fit, model, {group: self._encoders[group] for group in fit.groups})
         if not (settings.given or self._has_both_labels(rows)):
             raise StudyError(
                 f"{self.cohort.key}: holding out one fold leaves a single class to train on. "
-                "The outcomes sit in too few clusters: use smaller ones, or a later `train_until`."
+                "Use smaller clusters, a larger `keep_negatives`, or a later `train_until`."
             )
-        validation = self.cohort.select(fit.validation)
+        validation = self._thinned(fit.validation)
         rest = np.setdiff1d(rows, validation, assume_unique=True)
         if model.stops_early and self._has_both_labels(validation) and self._has_both_labels(rest):
             model.fit(self._examples(trained, rest), self._examples(trained, validation))
@@ -67,7 +69,16 @@ class Trainer:
     def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
         if not len(rows):
             return np.empty(0, dtype=np.float32)
-        return trained.model.predict(self._examples(trained, rows).features)
+        scores = trained.model.predict(self._examples(trained, rows).features)
+        return _unthinned(scores, trained.model.scale, self._kept)
+
+    @property
+    def _kept(self) -> float:
+        return 1.0 if self.training.model.given else self.training.keep_negatives
+
+    def _thinned(self, rows: Rows) -> Index:
+        index = self.cohort.select(rows)
+        return index[(self.cohort.label[index] == 1) | (self.cohort.chance[index] <= self._kept)]
 
     def _examples(self, trained: Trained, rows: Index) -> Examples:
         groups = []
@@ -85,3 +96,12 @@ class Trainer:
     def _seed(self, fit: Fit) -> int:
         identity = repr((self.training.seed, fit)).encode()
         return int.from_bytes(hashlib.sha256(identity).digest()[:4]) >> 1
+
+
+def _unthinned(scores: NDArray[np.floating], scale: Scale, kept: float) -> NDArray[np.floating]:
+    """Keeping a share of the negatives divides the odds by that share (Elkan, 2001)."""
+    if kept == 1 or scale == "rank":
+        return scores
+    if scale == "logit":
+        return scores + math.log(kept)
+    return scores * kept / (scores * kept + 1 - scores)

@@ -9,7 +9,7 @@ from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
 from ehrdrift.plan.task import TaskPlan
 from ehrdrift.registry import ANALYSES, EVENT_SOURCES
-from ehrdrift.study.data import FlatFiles, SimulatedData, TableData
+from ehrdrift.study.data import FlatFiles, MedsData, SimulatedData, TableData
 from ehrdrift.study.simulation import Hospital
 from ehrdrift.study.study import Study
 
@@ -31,6 +31,8 @@ class Plan:
         else:
             files = data.files()
         watched = files + (data.queried_files() if isinstance(data, FlatFiles) else [])
+        if isinstance(data, MedsData):
+            watched += data.anchor_files() + data.dictionary_files()
         _require_outside(watched, self.study.output)
         if isinstance(data, TableData):
             return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]

@@ -29,7 +29,8 @@ class TaskPlan:
         }
 
     def _cohort(self) -> Step:
-        study, task = self.study, self.task
+        # Thinning belongs to training, so changing it leaves the cohort and its features alone.
+        study, task = self.study, self.task.model_copy(update={"keep_negatives": 1.0})
         settings = {"name": self.name, "data": study.data, "task": task, "seed": study.seed}
         look_back = LookBack.of(list(study.blocks.values()))
         key = f"tasks.{self.name}.labels"
@@ -67,7 +68,7 @@ class TaskPlan:
         return {key: [step.output for step in self.blocks[key]] for key in keys}
 
     def _fit(self, model: str, batch: Batch) -> Step:
-        training = self.study.training(model)
+        training = self.study.training(self.name, model)
         imported = training.model.type not in MODELS
         return self.graph.add(
             "fit",

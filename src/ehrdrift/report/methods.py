@@ -40,6 +40,16 @@ def methods(study: Study) -> list[str]:
             f"A model with no features is taken to score {attribution.empty_value:g}, which shifts "
             "every group's initial Shapley value alike, so those cannot be compared with zero."
         )
+    for name, task in study.tasks.items():
+        if trained and task.keep_negatives < 1:
+            sentences.append(
+                f"Models of {name} trained on {task.keep_negatives:.3g} of the negatives, and "
+                "their risks are corrected for that; every row was tested."
+            )
+    if study.data.anchored:
+        sentences.append(
+            "Dates are shifted, so periods come from each patient's anchor year group."
+        )
     if study.device == "cuda":
         sentences += (
             f"The model {name} cannot use a GPU, and ran on the CPU."

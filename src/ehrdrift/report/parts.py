@@ -51,6 +51,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
     folded: bool = False
+    prose: bool = False
+    """Its cells are words, which wrap, and not numbers."""
 
 
 Exhibit = Picture | Table

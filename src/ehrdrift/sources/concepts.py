@@ -1,11 +1,12 @@
 """Resolves concepts, such as `admission`, to the codes of one data set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import matching, matching_codes
 from ehrdrift.sql import is_in
+from ehrdrift.study.builtin.common import KNOWN_CONCEPTS
 from ehrdrift.study.data import EventData
 
 
@@ -34,6 +35,18 @@ class Concepts:
                 f"{listed(self.patterns(name)) or 'it'}. "
                 f"Name its codes under `data.concepts.{name}`."
             )
+
+    def resolve(self, names: Iterable[str], key: str, may_be_absent: bool = False) -> list[str]:
+        """The codes of some concepts or patterns. `may_be_absent` excuses a defined concept."""
+        found: set[str] = set()
+        for name in names:
+            if name not in KNOWN_CONCEPTS and name not in self.data.concepts:
+                found.update(matching_codes([name], self.known_codes, key))
+                continue
+            if not (may_be_absent and (self.patterns(name) or name in self.data.concepts)):
+                self.require(name, key)
+            found.update(self.codes(name))
+        return sorted(found)
 
     def check_given(self) -> None:
         """A default may match nothing, but a pattern that the user wrote must not."""

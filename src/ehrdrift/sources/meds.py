@@ -7,7 +7,7 @@ import duckdb
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column
 from ehrdrift.sql import Connection, text_list
-from ehrdrift.study.data import EventData
+from ehrdrift.study.data import EventData, MedsData
 
 
 def open_parquet(db: Connection, view: str, files: list[Path], key: str) -> dict[str, str]:
@@ -41,8 +41,21 @@ def read(db: Connection, data: EventData, files: list[Path]) -> str:
         wanted["numeric_value"] = ("FLOAT", "DOUBLE", "INT", "INTEGER", '"NULL"')
         value = "CASE WHEN isfinite(numeric_value::DOUBLE) THEN numeric_value END"
     require_columns(types, wanted, "data.path")
+    _read_names(db, data.dictionary_files() if isinstance(data, MedsData) else _beside(files))
     extras = [name for name in ("unit", "end_time") if name in types]
     return f"""
         SELECT subject_id, time::TIMESTAMP AS time, code, ({value})::FLOAT AS numeric_value,
             time::TIMESTAMP::TIME = TIME '00:00:00' AS date_only, {", ".join(extras)}
         FROM meds"""
+
+
+def _beside(files: list[Path]) -> list[Path]:
+    return list(files[0].parents[1].glob("metadata/codes.parquet"))
+
+
+def _read_names(db: Connection, dictionary: list[Path]) -> None:
+    if (
+        dictionary
+        and {"code", "description"} <= open_parquet(db, "words", dictionary, "data.path").keys()
+    ):
+        db.execute("INSERT INTO names SELECT code, description FROM words")

@@ -1,9 +1,9 @@
 """Stores one shard of any event source as MEDS, with the time at which each event is known.
 
 A source is a function (db, data, files) that returns a query for `subject_id`, `time`, `code` and
-any of OPTIONAL_COLUMNS. It may also fill the table `names` (code, name). Stored events gain
-`latest`, the last moment at which they can have happened, and `known_at`, the first at which a
-model can see them.
+any of OPTIONAL_COLUMNS. It may also fill the table `names` (code, name), or replace it with a view
+over `codes`, which is filled later. Stored events gain `latest`, the last moment at which they can
+have happened, and `known_at`, the first at which a model can see them.
 """
 
 from pathlib import Path
@@ -13,6 +13,7 @@ from pydantic import validate_call
 from ehrdrift.errors import StudyError
 from ehrdrift.registry import EVENT_SOURCES, load
 from ehrdrift.sources.concepts import Concepts
+from ehrdrift.sources.folder_tables import plain_errors
 from ehrdrift.sources.stays import create_stays
 from ehrdrift.sql import Connection, connect, first_column, literal, scalar
 from ehrdrift.study.data import AnyEventData, EventData, TableFolder
@@ -34,8 +35,9 @@ def store_shard(data: AnyEventData, shard: int, files: list[Path], destination: 
     destination.mkdir(parents=True, exist_ok=True)
     files = [found for file in files for found in sorted(file.glob("data/*.parquet")) or [file]]
     staged = destination / "staged.parquet"
-    with connect() as db:
+    with connect() as db, plain_errors():
         db.execute("CREATE TABLE names (code VARCHAR, name VARCHAR)")
+        db.execute("CREATE TABLE codes (code VARCHAR)")
         rows = _shard_rows(db, load(EVENT_SOURCES[data.format])(db, data, files), data, shard)
         if isinstance(data, TableFolder):
             # The rows are read several times below, and parsing them is the dear part.
@@ -54,7 +56,8 @@ def store_shard(data: AnyEventData, shard: int, files: list[Path], destination: 
                 UNION ALL SELECT 'icu', * FROM icu""",
             "codes": """FROM codes
                 LEFT JOIN (SELECT code, min(name) AS name FROM names GROUP BY code) USING (code)""",
-            "rows": f"""SELECT source, left_out, count(*) AS rows FROM ({rows})
+            "rows": f"""SELECT source, left_out, count(*) AS rows,
+                count(DISTINCT subject_id) AS patients FROM ({rows})
                 WHERE source NOTNULL GROUP BY ALL""",
         }.items():
             db.execute(f"COPY ({query}) TO {literal(destination / f'{name}.parquet')}")
@@ -79,7 +82,7 @@ def _create_dated(db: Connection, rows: str, data: EventData) -> None:
         SELECT *, CASE WHEN date_only AND NOT {exact} THEN time + {DAY_END} ELSE time END AS latest
         FROM ({rows}) WHERE left_out IS NULL;
 
-        CREATE TABLE codes AS
+        CREATE OR REPLACE TABLE codes AS
         SELECT code, count(*) AS events, count(time) AS timed, count(numeric_value) AS valued,
             count(subject_id) AS owned, min(time) AS earliest, max(latest) AS latest
         FROM dated GROUP BY code""")

@@ -22,6 +22,11 @@ class Source(Settings):
     cluster: Several[Text] = ()
 
     @property
+    def anchored(self) -> bool:
+        """Whether real years come from MIMIC's `anchor_year_group`."""
+        return False
+
+    @property
     def marks(self) -> dict[str, str]:
         """A column for every table, so that simulated results cannot pass for real ones."""
         return {"data": "simulated"} if self.format == "simulated" else {}
@@ -84,11 +89,20 @@ class EventData(Source):
     covers: tuple[Span, Span] | None = None
     concepts: dict[str, Concept] = {}
     midnight: Literal["date_only", "exact"] = "date_only"
+    anchor_year_only: bool = True
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
 
     def anchor_files(self) -> list[Path]:
         """MIMIC's `patients` table, which ties each patient's shifted dates to real years."""
         return []
+
+    @model_validator(mode="after")
+    def _anchors_suit(self) -> Self:
+        if self.anchored and self.covers:
+            raise ValueError("`covers` has no meaning where each patient has a shift. Remove it.")
+        if not (self.anchored or self.anchor_year_only):
+            raise ValueError("`anchor_year_only` needs `format: mimic`, or `patients` with MEDS.")
+        return self
 
     @field_validator("covers", mode="before")
     @classmethod
@@ -101,9 +115,8 @@ class EventData(Source):
     @classmethod
     def _no_near_misses(cls, concepts: dict[str, Concept]) -> dict[str, Concept]:
         # Concepts are an open set, so a misspelt one would silently leave its default in force.
-        known = [*common.CONCEPTS, *common.MEASUREMENT_UNITS, *common.OCCURRENCES]
-        for name in concepts.keys() - set(known):
-            if (hint := suggestion(name, known, cutoff=0.8)).startswith("Did"):
+        for name in concepts.keys() - set(common.KNOWN_CONCEPTS):
+            if (hint := suggestion(name, common.KNOWN_CONCEPTS, cutoff=0.8)).startswith("Did"):
                 raise ValueError(f"unknown concept '{name}'. {hint}")
         return concepts
 
@@ -120,7 +133,13 @@ class MedsData(EventData):
     format: Literal["meds"]
     path: str
     patients: str | None = None
-    anchor_year_only: bool = True
+
+    @property
+    def anchored(self) -> bool:
+        return self.patients is not None
+
+    def dictionary_files(self) -> list[Path]:
+        return files_matching(str(Path(self.path) / "metadata/codes.parquet"))
 
     def anchor_files(self) -> list[Path]:
         if self.patients and not files_matching(self.patients):
@@ -182,7 +201,10 @@ class MimicData(TableFolder):
     BUILT_IN = common.CONCEPTS | mimic.CONCEPTS
 
     format: Literal["mimic"]
-    anchor_year_only: bool = True
+
+    @property
+    def anchored(self) -> bool:
+        return True
 
     def anchor_files(self) -> list[Path]:
         return self.tables()["patients"]
@@ -195,6 +217,8 @@ class OmopData(TableFolder):
     BUILT_IN = common.CONCEPTS | omop.CONCEPTS
 
     format: Literal["omop"]
+    inpatient_visits: Several[int] | None = None
+    """The visit concepts that mean a hospital stay, in place of the usual ones."""
 
 
 AnyEventData = LongTableData | MedsData | SimulatedData | MimicData | OmopData

@@ -60,3 +60,4 @@ class Training(Settings):
     reference: Reference
     device: Device
     seed: int
+    keep_negatives: float = 1.0

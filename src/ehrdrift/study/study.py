@@ -14,6 +14,7 @@ from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Trai
 from ehrdrift.study.tasks import ColumnTask, Task
 
 DEFAULT_ANALYSES = ["decay", "attribution", "retraining"]
+ANCHOR_YEARS = 3
 MOST_GROUPS = 12
 RESERVED_FOLDERS = ("figures", "simulated")
 
@@ -79,9 +80,18 @@ class Study(Settings):
             return [f"models.{model}"]
         return [f"groups.{name}" for name in self.groups]
 
-    def training(self, model: str) -> Training:
-        shared = Training.model_fields.keys() - {"model"}
-        return Training(model=self.models[model], **{key: getattr(self, key) for key in shared})
+    @property
+    def absent_groups(self) -> list[str]:
+        """Default groups that were left out, because the export lacks their tables."""
+        defaulted = all(group.optional for group in self.groups.values())
+        if not (defaulted and isinstance(self.data, TableFolder)):
+            return []
+        return [name for name in self.data.absent_groups() if name not in self.groups]
+
+    def training(self, task: str, model: str) -> Training:
+        own = {"model": self.models[model], "keep_negatives": self.tasks[task].keep_negatives}
+        shared = {key: getattr(self, key) for key in Training.model_fields.keys() - own.keys()}
+        return Training.model_validate(own | shared)
 
     @model_validator(mode="before")
     @classmethod
@@ -89,8 +99,11 @@ class Study(Settings):
         if not isinstance(given, dict):
             return given
         given = dict(given)
-        if isinstance(data := given.get("data"), dict) and "groups" not in given:
-            given["groups"] = _default_groups(data)
+        if isinstance(data := given.get("data"), dict):
+            if "groups" not in given:
+                given["groups"] = _default_groups(data)
+            if data.get("format") == "mimic" or data.get("patients"):
+                given.setdefault("periods", {"years": ANCHOR_YEARS})
         if isinstance(models := given.get("models"), dict):
             given["models"] = {
                 name: {"type": name} | (keys or {}) if isinstance(keys, dict | None) else keys
@@ -105,6 +118,14 @@ class Study(Settings):
             if isinstance(task, ColumnTask) != table:
                 needed = "`label`" if table else "`outcome` or `labels`"
                 raise ValueError(f"tasks.{name}: with `format: {self.data.format}`, use {needed}.")
+        years = self.periods.years
+        if self.data.anchored and not (
+            self.periods.starts or (years and years % ANCHOR_YEARS == 0)
+        ):
+            raise ValueError(
+                f"periods: MIMIC dates a stay only to a group of {ANCHOR_YEARS} years. "
+                "Leave `periods` out, or join whole groups, as in {years: 6}."
+            )
         for key, block in self.blocks.items():
             if bool(block.codes) == table:
                 needed = "columns" if table else "codes"

@@ -24,6 +24,7 @@ class BaseTask(Settings):
     within: Duration | None = None
     one_per_patient: Literal["first", "random"] | None = None
     per_period: PositiveInt | None = None
+    keep_negatives: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     @field_validator("one_per_patient", mode="before")
     @classmethod
@@ -55,6 +56,11 @@ class EventTask(BaseTask):
     max_age: NonNegativeInt | None = None
     min_stay: Duration | None = None
     max_stay: Duration | None = None
+    # These name concepts or code patterns.
+    exclude: Several[Text] = ()
+    min_measurements: dict[Text, PositiveInt] = {}
+    requires: Several[Text] = ()
+    look_back: Duration | None = None
 
     @model_validator(mode="after")
     def _bounds_in_order(self) -> Self:
@@ -62,6 +68,11 @@ class EventTask(BaseTask):
             low, high = getattr(self, f"min_{name}"), getattr(self, f"max_{name}")
             if low is not None and high is not None and low > high:
                 raise ValueError(f"`min_{name}` is above `max_{name}`. Swap them.")
+        if self.look_back is not None and not (self.look_back and self.requires):
+            raise ValueError(
+                "`look_back` is how recent the measurements under `requires` must be, as in 48h. "
+                "For how far features look back, set each group's `window`."
+            )
         return self
 
 
@@ -75,8 +86,10 @@ class OutcomeCodes(Settings):
     codes: Annotated[Several[Text], Field(min_length=1)]
 
 
+ANY_MEASUREMENT = "measurement"
 MOMENTS = ("admission", "discharge")
 OUTCOME_DEFAULTS: dict[str, dict[str, Any]] = {
+    "death": {"in_hospital": False},
     "long_stay": {"at_least": "7d"},
     "readmission": {"at": "discharge", "within": "30d"},
     "sepsis1": {"onset": "suspicion"},
@@ -86,12 +99,18 @@ OUTCOME_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 class OutcomeTask(EventTask):
-    """An outcome found in the events, predicted once a stay."""
+    """An outcome found in the events, predicted once a stay or again and again."""
 
     outcome: str | OutcomeCodes
     at: Duration | Literal["admission", "discharge"] = "admission"
+    every: Duration | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """A step of time, or the concepts and code patterns whose arrival prompts a prediction."""
+    until: Duration | None = None
+    gap: Duration | None = None
+    earliest_onset: Duration | None = None
     # Each of these belongs to the outcomes that have a default for it.
     at_least: Duration | None = None
+    in_hospital: bool | None = None
     onset: Literal["suspicion", "organ_failure", "earliest"] | None = None
     gcs: bool | None = None
     baseline: Literal["rolling", "fixed"] | None = None
@@ -105,6 +124,26 @@ class OutcomeTask(EventTask):
     def delay(self) -> timedelta:
         """From admission to the prediction, unless that is made at discharge."""
         return self.at if isinstance(self.at, timedelta) else timedelta(0)
+
+    @field_validator("every", mode="before")
+    @classmethod
+    def _one_name(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) and not given[:1].isdigit() else given
+
+    @model_validator(mode="after")
+    def _repeats_sensibly(self) -> Self:
+        if self.every == timedelta(0) or (self.every and self.at == "discharge"):
+            raise ValueError("`every` needs a step, such as 1h, and cannot start `at: discharge`.")
+        if self.until is not None and not (self.every and self.until > self.delay):
+            raise ValueError(
+                "`until` ends repeated predictions. Give `every`, and an earlier `at`."
+            )
+        if self.gap and self.within and self.gap >= self.within:
+            raise ValueError(
+                "`within` counts from the prediction, so `gap` leaves no time for an outcome. "
+                "For onsets 24 to 48 hours ahead, write `gap: 24h, within: 48h`."
+            )
+        return self
 
     @field_validator("at", mode="before")
     @classmethod
@@ -132,7 +171,7 @@ class OutcomeTask(EventTask):
             raise ValueError("long_stay takes `at_least`, and no `within` or `at: discharge`.")
         if self.kind != "long_stay" and self.at_least is not None:
             raise ValueError("`at_least` belongs to long_stay. To filter stays, use `min_stay`.")
-        for key in ("onset", "gcs", "baseline", "stage"):
+        for key in ("in_hospital", "onset", "gcs", "baseline", "stage"):
             owners = [name for name, defaults in OUTCOME_DEFAULTS.items() if key in defaults]
             if getattr(self, key) is not None and self.kind not in owners:
                 raise ValueError(f"`{key}` belongs to {' and '.join(owners)}. Remove it.")

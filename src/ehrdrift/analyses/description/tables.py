@@ -1,4 +1,4 @@
-"""Who is in the cohort (Table 1), when, and with which features (Table 2)."""
+"""Who is in the cohort (Table 1), when, and from which rows."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ehrdrift import storage
 from ehrdrift.analyses.attributes import MISSING, attribute_values, one_spelling
+from ehrdrift.analyses.description.features import feature_tables
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.cohorts.cohort import Cohort, Rows
-from ehrdrift.features.entries import Entries
+from ehrdrift.sources.records import Records
+from ehrdrift.sources.table import TableRecords
 from ehrdrift.study.calendar import add_months
 
 Row = dict[str, Any]
@@ -19,7 +20,10 @@ MOST_NUMERIC_LEVELS = 10  # a number with no more distinct values than this is a
 
 
 def summarise(
-    evidence: Evidence, describe: list[str] | None, groups: list[tuple[str, str | None]]
+    evidence: Evidence,
+    describe: list[str] | None,
+    groups: list[tuple[str, str | None]],
+    absent: list[str],
 ) -> dict[str, pd.DataFrame]:
     characteristics = list(_cohort_rows(evidence.cohort))
     with evidence.open_records() as records:
@@ -27,17 +31,31 @@ def summarise(
             values = attribute_values(records, name, "describe")
             rows = _attribute_rows(values, evidence.cohort)
             characteristics += ({"characteristic": name} | row for row in rows)
+        names, source_rows = _names(records), _source_rows(records)
     return {
         "periods": pd.DataFrame(_period_rows(evidence.cohort)),
         "characteristics": pd.DataFrame(
             characteristics,
             columns=["characteristic", "level", "samples", "patients", "mean", "sd"],
         ),
-        "groups": pd.DataFrame(
-            [(name, category, *_group_counts(evidence, name)) for name, category in groups],
-            columns=["group", "category", "features", "columns", "samples", "patients", "untimed"],
-        ),
+        **feature_tables(evidence, dict(groups), absent, names),
+        "rows": source_rows,
     }
+
+
+def _names(records: Records) -> dict[str, str]:
+    if isinstance(records, TableRecords):
+        return {}
+    return dict(records.db.execute("SELECT code, name FROM codes WHERE name NOTNULL").fetchall())
+
+
+def _source_rows(records: Records) -> pd.DataFrame:
+    """What became of the rows of each table in a folder of tables."""
+    if isinstance(records, TableRecords):
+        return pd.DataFrame(columns=["source", "left_out", "rows", "patients"])
+    return records.db.execute("""
+        SELECT source, left_out, sum(rows)::BIGINT AS rows, sum(patients)::BIGINT AS patients
+        FROM source_rows GROUP BY ALL ORDER BY source, left_out NULLS FIRST""").df()
 
 
 def _counts(cohort: Cohort, chosen: Any) -> Row:
@@ -59,6 +77,7 @@ def _period_rows(cohort: Cohort) -> Iterator[Row]:
             "first_day": period.start,
             "last_day": period.last_day,
             "training": period.training,
+            "shifted": cohort.shifted,
             **_counts(cohort, inside),
             "labelled": len(labelled),
             "labelled_patients": _counts(cohort, labelled)["patients"],
@@ -90,14 +109,3 @@ def _attribute_rows(values: pd.Series, cohort: Cohort) -> Iterator[Row]:
     levels = one_spelling(values).where(present, MISSING)
     for level, places in sorted(levels.groupby(levels).indices.items()):
         yield {"level": level, **_counts(cohort, places)}
-
-
-def _group_counts(evidence: Evidence, group: str) -> tuple[int, ...]:
-    filled: set[int] = set()
-    has_any = np.zeros(len(evidence.cohort.label), dtype=bool)
-    for path in evidence.blocks[f"groups.{group}"]:
-        shard = storage.load(Entries, path)
-        filled.update(np.flatnonzero(np.bincount(shard.column)).tolist())
-        has_any[shard.sample] = True
-    features = len({shard.columns[index].feature for index in filled})
-    return features, len(filled), *_counts(evidence.cohort, has_any).values(), shard.untimed

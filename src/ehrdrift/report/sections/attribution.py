@@ -105,7 +105,7 @@ def _carriers(carrying: pd.DataFrame, initial: pd.DataFrame) -> str:
         return "No group is shown to add anything."
     top = joined(f"{row.name} ({number(row.estimate)})" for row in carrying.head(3).itertuples())
     idle = initial.name[~initial.name.isin(carrying.name)]
-    lead = "The largest gains come" if len(carrying) > 1 else "A gain comes"
+    lead = "The largest clear gains come" if len(carrying) > 1 else "A gain comes"
     return f"{lead} from {top}." + (f" No gain is shown from {joined(idle)}." if len(idle) else "")
 
 

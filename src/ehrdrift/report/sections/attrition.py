@@ -15,6 +15,16 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
     for task in tasks:
         yield _attrition(task.name, task.attrition)
         yield _periods(task.name, task.tables["description"]["periods"])
+    if len(rows := tasks[0].tables["description"]["rows"]):
+        counts = map(count, rows["rows"], is_small(rows.patients))
+        yield Table(
+            "What became of each row of the export",
+            ["Table", "Kept, or why not", "Rows"],
+            list(zip(rows.source, rows.left_out.fillna("kept"), counts, strict=True)),
+            note=small_cells.NOTE,
+            folded=True,
+            prose=True,
+        )
 
 
 def _attrition(task: str, steps: pd.DataFrame) -> Table:

@@ -21,7 +21,10 @@ def answers(task: TaskResults) -> Iterator[Answer]:
         yield Answer("On what data?", f"Fewer than {FEWEST_PATIENTS} patients.")
         return
     facts = {"samples": int(everyone.samples), "patients": int(everyone.patients)}
-    text = f"{facts['samples']:,} samples from {facts['patients']:,} patients, {_span(periods)}."
+    whose = f" from {facts['patients']:,} patients"
+    if facts["samples"] == facts["patients"]:  # also where the data has no patient ids
+        whose = ", each counted as one patient"
+    text = f"{facts['samples']:,} samples{whose}, {_span(periods)}."
     training = periods[periods.training].dropna(subset="labels_known")
     if len(task.tables) > 1 and len(training):
         deployable = max(training.labels_known.max(), periods[~periods.training].first_day.min())
@@ -30,7 +33,13 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             f" The training window is {_span(periods[periods.training])}; with all its labels "
             f"known, a model could have been deployed from {deployable}."
         )
-    if empty := list(tables["groups"].query("samples == 0").group):
+    if periods.shifted.any():
+        text += " The dates were shifted into the future, so these periods are not calendar time."
+    if absent := [
+        group for group, gone in tables["groups"][["group", "absent"]].to_numpy() if gone
+    ]:
+        text += f" The export has no tables for {joined(absent)}, which the study leaves out."
+    if empty := list(_present(tables["groups"]).query("samples == 0").group):
         text += f" No sample has any value in {joined(empty)}, which therefore cannot add anything."
     if untimed := list(tables["groups"].query("untimed > 0").group):
         text += f" Some events of {joined(untimed)} have no time, and were ignored."
@@ -47,7 +56,7 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         [[label, *(column.get(label, "") for column in cells)] for label in labels],
         note=f"Counts and shares are of samples. {small_cells.NOTE}",
     )
-    groups = [task.tables["description"]["groups"] for task in tasks]
+    groups = [_present(task.tables["description"]["groups"]) for task in tasks]
     if len(groups[0]):
         yield Table(
             "Table 2. Features in each group",
@@ -63,6 +72,18 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             note="The codes or columns seen in the cohort and, in brackets, the model inputs "
             "that they expand to. A model uses only those seen in its training rows.",
         )
+    commonest = tasks[0].tables["description"]["commonest"]
+    if len(shown := commonest[commonest.patients >= FEWEST_PATIENTS]):
+        yield Table(
+            f"The commonest features of {tasks[0].name}",
+            ["Group", "Features"],
+            [[group, "; ".join(rows.name)] for group, rows in shown.groupby("group", sort=False)],
+            prose=True,
+        )
+
+
+def _present(groups: pd.DataFrame) -> pd.DataFrame:
+    return groups[~groups.absent.astype(bool)]
 
 
 def _span(periods: pd.DataFrame) -> str:

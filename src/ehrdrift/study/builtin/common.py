@@ -63,3 +63,5 @@ OCCURRENCES = (
     "obstetrics",
     "paediatrics",
 )
+
+KNOWN_CONCEPTS = (*CONCEPTS, *MEASUREMENT_UNITS, *OCCURRENCES)

@@ -1,0 +1,50 @@
+"""What each group holds (Table 2), and its commonest features by name."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from ehrdrift import storage
+from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.features.entries import Entries
+
+COMMONEST = 4
+COUNTS = ("features", "columns", "samples", "patients", "untimed")
+
+
+def feature_tables(
+    evidence: Evidence, categories: dict[str, str | None], absent: list[str], names: dict[str, str]
+) -> dict[str, pd.DataFrame]:
+    groups, commonest = [], []
+    for group, category in categories.items():
+        shards = [storage.load(Entries, path) for path in evidence.blocks[f"groups.{group}"]]
+        columns = shards[0].columns
+        uses = np.sum([np.bincount(s.column, minlength=len(columns)) for s in shards], axis=0)
+        filled = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
+        features = dict.fromkeys(columns[index].feature for index in filled)
+        reach = _reach(evidence.cohort, (shard.sample for shard in shards))
+        groups.append(
+            (group, category, False, len(features), len(filled), *reach, shards[0].untimed)
+        )
+        for feature in islice(features, COMMONEST):
+            own = np.array([column.feature == feature for column in columns])
+            reach = _reach(evidence.cohort, (shard.sample[own[shard.column]] for shard in shards))
+            commonest.append((group, feature, names.get(feature, feature), *reach))
+    groups += [(group, None, True, 0, 0, 0, 0, 0) for group in absent]
+    return {
+        "groups": pd.DataFrame(groups, columns=["group", "category", "absent", *COUNTS]),
+        "commonest": pd.DataFrame(
+            commonest, columns=["group", "feature", "name", "samples", "patients"]
+        ),
+    }
+
+
+def _reach(cohort: Cohort, samples: Iterator[np.ndarray]) -> tuple[int, int]:
+    """How many distinct samples and patients."""
+    reached = np.zeros(len(cohort.label), dtype=bool)
+    for some in samples:
+        reached[some] = True
+    return int(reached.sum()), len(np.unique(cohort.patient[reached]))

@@ -1,0 +1,50 @@
+"""Candidate samples from a MEDS label file."""
+
+from datetime import timedelta
+
+from ehrdrift.cohorts.funnel import Funnel
+from ehrdrift.errors import StudyError
+from ehrdrift.sources.events import EventRecords
+from ehrdrift.sources.meds import ID_TYPES, TIME_TYPES, open_parquet, require_columns
+from ehrdrift.sql import literal, scalar
+from ehrdrift.study.files import parquet_files
+from ehrdrift.study.tasks import LabelFileTask
+
+
+def label_file_samples(records: EventRecords, task: LabelFileTask, key: str) -> Funnel:
+    db, where = records.db, f"{key}.labels"
+    types = open_parquet(db, "label_file", parquet_files(task.labels, where), where)
+    wanted = {"subject_id": ID_TYPES, "prediction_time": TIME_TYPES, "boolean_value": ("BOOLEAN",)}
+    require_columns(types, wanted, where)
+    id_type = scalar(db, "SELECT column_type FROM (DESCRIBE SELECT subject_id FROM events)")
+    if scalar(
+        db, "SELECT count(*) FROM label_file WHERE subject_id IS NULL OR prediction_time IS NULL"
+    ):
+        raise StudyError(f"{where}: some labels have no subject or no time. Remove those rows.")
+    funnel = Funnel(
+        db,
+        key,
+        "labels in the file",
+        f"""WITH labels AS (
+            SELECT try_cast(subject_id AS {id_type}) AS patient, boolean_value::INTEGER AS label,
+                prediction_time::TIMESTAMP AS prediction_time,
+                row_number() OVER (ORDER BY subject_id, prediction_time, boolean_value) AS origin
+            FROM label_file
+        ), placed AS (
+            SELECT *, prediction_time <= coalesce(finish, start) AS in_stay FROM labels
+            ASOF LEFT JOIN episodes ON patient = subject_id AND prediction_time >= start
+        )
+        SELECT origin, patient AS subject_id, prediction_time, label,
+            if(in_stay, placed.stay, -origin) AS stay,
+            CASE WHEN in_stay THEN start END AS start,
+            CASE WHEN in_stay THEN discharge END AS discharge,
+            CASE WHEN in_stay THEN finish END AS finish,
+            epoch_us(prediction_time)::VARCHAR AS identity,
+            min(prediction_time) OVER (PARTITION BY if(in_stay, placed.stay, -origin)) AS date,
+            date AS until,
+            CASE WHEN in_stay AND {task.within is None} THEN coalesce(finish, prediction_time)
+                ELSE prediction_time + {literal(task.within or timedelta(0))} END AS known_at
+        FROM placed""",
+    )
+    funnel.keep("patient is in the data", "subject_id IN (SELECT DISTINCT subject_id FROM events)")
+    return funnel
