@@ -98,7 +98,7 @@ AWKWARD = {
     "nothing after the reference": (
         drifting_table(400, ONE_LATER),
         {"reference": "first_period"},
-        {"discrimination": "no period follows the reference", "carries": "largest gains"},
+        {"discrimination": "no period follows the reference", "carries": "largest clear gains"},
     ),
     "given scores alone": (
         drifting_table(400).assign(risk=lambda rows: rows.risk.mask(rows.patient > 1196)),
