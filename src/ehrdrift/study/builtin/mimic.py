@@ -82,9 +82,9 @@ CONCEPTS: dict[str, list[str]] = {
     "dobutamine": _items("INFUSION", 221653),
     "antibiotic": ["ANTIBIOTIC//*"],
     "culture": ["CULTURE//*"],
-    "tracheostomy": _charted(_DEVICE, "Tracheostomy tube, Trach mask"),
-    "invasive_ventilation": _charted(_DEVICE, "Endotracheal tube")
-    + _charted(
+    # A tube alone does not say whether a ventilator is attached, so the mode decides.
+    "tracheostomy": _charted(_DEVICE, "Trach mask"),
+    "invasive_ventilation": _charted(
         _MODE,
         "(S) CMV, APRV*, APV (cmv), Ambient, Apnea Ventilation, CMV*, CPAP/PPS, CPAP/PSV*, MMV*, "
         "P-CMV, PCV+*, PRES/AC, PRVC/*, PSV/SBT, SIMV*, SYNCHRON*, VOL/AC",

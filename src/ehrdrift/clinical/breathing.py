@@ -1,0 +1,53 @@
+"""Episodes of breathing support, from charted observations, intervals and lone events."""
+
+from ehrdrift.clinical.chart import Chart
+
+# Of observations at one moment, the first in this order is the patient's state.
+SUPPORTS = (
+    "invasive_ventilation",
+    "tracheostomy",
+    "noninvasive_ventilation",
+    "high_flow_oxygen",
+    "supplemental_oxygen",
+    "room_air",
+)
+GAP = "INTERVAL 14 HOUR"
+LONE_SHARE = 0.25  # a code that stands alone more often than this is not routine charting
+
+
+def support_episodes(chart: Chart, support: str) -> str:
+    """A subquery for subject_id, began and ended. Episodes may overlap."""
+    return f"""(
+        WITH observed AS (
+            SELECT *, list_position({list(SUPPORTS)}, concept) AS state
+            FROM {chart.occurrences(*SUPPORTS)} WHERE (end_time > moment) IS NOT TRUE
+        ), states AS (
+            SELECT subject_id, moment, min(state) AS state FROM observed GROUP BY ALL
+        ), steps AS (
+            SELECT *,
+                (lag(state) OVER patient = state AND moment < lag(moment) OVER patient + {GAP})
+                    IS NOT TRUE AS opens,
+                CASE WHEN lead(moment) OVER patient < moment + {GAP}
+                    THEN lead(moment) OVER patient END AS next_seen
+            FROM states WINDOW patient AS (PARTITION BY subject_id ORDER BY moment)
+        ), runs AS (
+            SELECT subject_id, min(moment) AS began, max(coalesce(next_seen, moment)) AS ended,
+                count(*) = 1 AS lone, state
+            FROM (
+                SELECT *,
+                    count(*) FILTER (opens) OVER (PARTITION BY subject_id ORDER BY moment) AS run
+                FROM steps
+            ) WHERE state = {SUPPORTS.index(support) + 1} GROUP BY subject_id, run, state
+        ), sightings AS (
+            SELECT code, observed.subject_id, began, ended, coalesce(lone, false) AS lone
+            FROM observed LEFT JOIN runs ON observed.subject_id = runs.subject_id AND moment = began
+            WHERE concept = '{support}'
+        )
+        SELECT subject_id, began, ended FROM runs WHERE NOT lone
+        UNION ALL
+        -- Among repeated charting a lone entry is a slip. A procedure is recorded only once.
+        SELECT subject_id, began, if(ended > began, ended, began + {GAP}) FROM sightings
+        QUALIFY lone AND avg(lone::INTEGER) OVER (PARTITION BY code) > {LONE_SHARE}
+        UNION ALL
+        SELECT subject_id, moment, end_time FROM {chart.occurrences(support)}
+        WHERE end_time > moment)"""

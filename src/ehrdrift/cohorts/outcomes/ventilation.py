@@ -1,0 +1,16 @@
+"""The start of invasive ventilation."""
+
+from ehrdrift.clinical.breathing import SUPPORTS, support_episodes
+from ehrdrift.clinical.chart import Chart
+from ehrdrift.cohorts.outcomes.base import Outcome
+
+
+class Ventilation(Outcome):
+    def onsets(self) -> str:
+        chart = Chart(self.records, self.key, SUPPORTS)
+        chart.require("invasive_ventilation")
+        return f"""
+            SELECT stay, min(began) AS onset
+            FROM {support_episodes(chart, "invasive_ventilation")}
+            JOIN stay_bounds USING (subject_id)
+            WHERE began <= closes AND ended >= opens GROUP BY stay"""
