@@ -8,20 +8,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ehrdrift.features.block import Block
-from ehrdrift.features.encoding import SparseEncoder
-from ehrdrift.features.entries import Column
+from ehrdrift.features.encoding import fit_sparse
+from ehrdrift.features.entries import Column, Encoding
 
 TRAIN, TEST = np.arange(30), np.arange(30, 50)
+PATIENT = np.arange(50, dtype=np.uint64) // 3
 
 
-def block_of(dense, kinds):
+def block_of(dense, kinds, **encoding):
     rows, columns = np.nonzero(~np.isnan(dense))
     matrix = csr_matrix((dense[rows, columns], (rows, columns)), shape=dense.shape)
-    return Block([Column(f"c{i}", "", kind) for i, kind in enumerate(kinds)], matrix)
+    columns = [Column(f"c{i}", "", kind) for i, kind in enumerate(kinds)]
+    return Block(columns, matrix, PATIENT, Encoding(**encoding))
 
 
 def encoded(block, **options):
-    return SparseEncoder.fit(block, TRAIN, **options).transform(block, TEST).toarray()
+    return fit_sparse(block, TRAIN, **options).transform(block, TEST).toarray()
 
 
 def random_counts(rng, columns):

@@ -1,12 +1,16 @@
 """Builds one shard of one block of raw features."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import validate_call
 
 from ehrdrift import storage
+from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.features.columns import column_features
+from ehrdrift.features.entries import Column, Encoding
 from ehrdrift.features.windows import window_features
+from ehrdrift.patterns import folded
 from ehrdrift.sources.records import open_records
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.study.data import Data
@@ -31,4 +35,24 @@ def build_features(
             entries = column_features(opened, group, key, taken, exact)
         else:
             entries = window_features(opened, group, key, exact)
-    storage.save(entries, destination)
+    storage.save(replace(entries, encoding=_encoding(group, entries.columns, key)), destination)
+
+
+def _encoding(group: Features, columns: list[Column], key: str) -> Encoding:
+    numeric = {i: column.feature for i, column in enumerate(columns) if column.kind == "value"}
+    cuts: dict[int, tuple[float, ...]] = {}
+    for name, points in group.cuts.items():
+        found = [
+            index
+            for index, feature in numeric.items()
+            if feature == name or (not group.codes and folded(feature) == folded(name))
+        ]
+        if not (found or group.optional):
+            raise StudyError(
+                f"{key}.cuts: the group has no numeric feature '{name}'. "
+                + suggestion(name, sorted(set(numeric.values())))
+            )
+        cuts |= dict.fromkeys(found, points)
+    return Encoding(
+        group.min_patients, group.top_codes, group.quantiles, cuts, group.fill or "forward"
+    )

@@ -36,8 +36,12 @@ def column_features(
         _create_spellings(records, spelled, coded)
         numeric = _numeric_columns(records, plain, key, all_required=exact)
         columns += _create_meanings(records, numeric, coded, first_place=len(clean))
-        queries.append("""
-            SELECT sample, place, sum(if(kind = 'value', number, 1))
+        combine = "sum"
+        if group.occurrences == "presence":
+            combine = "max"
+            columns = [c._replace(kind="flag") if c.kind == "count" else c for c in columns]
+        queries.append(f"""
+            SELECT sample, place, {combine}(if(kind = 'value', number, 1))
             FROM cells JOIN meanings USING (position, raw) GROUP BY ALL""")
     if not (columns or group.optional):
         raise StudyError(

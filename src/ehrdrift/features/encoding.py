@@ -1,59 +1,54 @@
-"""Turns raw features into model inputs, from statistics of the training rows alone.
-
-Values are mean-imputed and standardised, which makes a missing value zero and so keeps the matrix
-sparse. Counts get TF-IDF with unit length. Both equal scikit-learn's defaults.
-"""
+"""Turns raw features into sparse model inputs, from statistics of the training rows alone."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
 
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.features.block import Block
+from ehrdrift.features.levels import Levels
+from ehrdrift.features.scaling import Scaler
+from ehrdrift.features.selection import kept_columns
+from ehrdrift.features.sequences import Flattened, SequenceEncoder
 
 
 @dataclass(frozen=True)
 class SparseEncoder:
-    seen: Index
-    """The block's columns that the training rows have. The others are ignored."""
-    centre: NDArray[np.float64]
-    weight: NDArray[np.float64]
-    is_count: NDArray[np.bool_]
-    usable: Index
-    """The seen columns that are filled often enough for the model to learn from."""
+    """The scaled columns, followed by the flags of those that are cut into levels."""
+
+    scaler: Scaler
+    levels: Levels
+    usable_flags: Index
 
     @classmethod
-    def fit(cls, block: Block, rows: Index, fewest_rows: int = 1) -> Self:
-        seen = np.unique(block.matrix[rows].indices)
-        raw = block.matrix[rows][:, seen]
-        kind = np.array([block.columns[index].kind for index in seen], dtype=str)
-
-        def column_sums(values: NDArray[np.float64] | None) -> NDArray[np.float64]:
-            return np.bincount(raw.indices, values, minlength=len(seen)).astype(np.float64)
-
-        filled = column_sums(None)
-        centre = np.where(kind == "value", column_sums(raw.data) / filled, 0.0)
-        spread = np.sqrt(column_sums((raw.data - centre[raw.indices]) ** 2) / max(len(rows), 1))
-        varies = spread > 1e-12 * np.abs(centre)
-        weight = np.select(
-            [kind == "count", (kind == "value") & varies],
-            [np.log((1 + len(rows)) / (1 + filled)) + 1, 1 / np.where(varies, spread, 1)],
-            default=1.0,
+    def fit(cls, block: Block, rows: Index, fewest_rows: int) -> Self:
+        training = block.matrix[rows]
+        kept = kept_columns(block, rows)
+        levels = Levels.fit(block, training, kept)
+        scaled = np.setdiff1d(kept, levels.columns, assume_unique=True)
+        filled = levels.transform(training).getnnz(axis=0) if len(levels.columns) else np.empty(0)
+        return cls(
+            Scaler.fit(training, scaled, block.kinds[scaled], fewest_rows),
+            levels,
+            np.flatnonzero(filled >= max(fewest_rows, 1)),
         )
-        return cls(seen, centre, weight, kind == "count", np.flatnonzero(filled >= fewest_rows))
 
     def transform(self, block: Block, rows: Index) -> csr_matrix:
-        matrix = block.matrix[rows][:, self.seen].astype(np.float64)
-        column = matrix.indices
-        matrix.data = (matrix.data - self.centre[column]) * self.weight[column]
-        counted = self.is_count[column]
-        row = np.repeat(np.arange(len(rows)), np.diff(matrix.indptr))[counted]
-        length = np.sqrt(np.bincount(row, matrix.data[counted] ** 2, minlength=len(rows)))
-        matrix.data[counted] /= length[row]
-        return matrix[:, self.usable].astype(np.float32)
+        raw = block.matrix[rows]
+        scaled = self.scaler.transform(raw)
+        if not len(self.usable_flags):
+            return scaled
+        flags = self.levels.transform(raw)[:, self.usable_flags]
+        return hstack([scaled, flags], format="csr", dtype=np.float32)
+
+
+def fit_sparse(block: Block, rows: Index, fewest_rows: int = 1) -> SparseEncoder | Flattened:
+    """A model may have no use for columns that are filled in under `fewest_rows`."""
+    if block.steps:
+        return Flattened(SequenceEncoder.fit(block, rows))
+    return SparseEncoder.fit(block, rows, fewest_rows)
 
 
 class Unchanged:

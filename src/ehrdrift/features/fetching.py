@@ -1,5 +1,7 @@
 """Brings feature cells out of DuckDB."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ehrdrift.features.entries import Column, Entries
@@ -7,22 +9,25 @@ from ehrdrift.sql import Connection
 
 
 def fetch_entries(
-    db: Connection, columns: list[Column], queries: list[str], exact: bool, untimed: int = 0
+    db: Connection, columns: list[Column], queries: Iterable[str], exact: bool
 ) -> Entries:
     """Run queries for (sample, column, value). Values are single precision unless `exact`."""
-    nothing = "SELECT 0, 0, 0.0 WHERE false"
-    cells = db.execute(f"""
-        SELECT sample::INTEGER AS sample, place::INTEGER AS column,
-            value::{"DOUBLE" if exact else "FLOAT"} AS value
-        FROM ({" UNION ALL ".join(f"({query})" for query in queries or [nothing])})
-            _(sample, place, value)
-        WHERE value NOTNULL""").fetchnumpy()
     # Models see columns in one order, however the queries happened to find them.
     order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
+    column_at = np.argsort(order).astype(np.int32)
+    # These grow in place, where joining arrays would hold every cell twice.
+    sample, column, value = bytearray(), bytearray(), bytearray()
+    for query in queries:
+        cells = db.execute(f"""
+            SELECT sample::INTEGER AS sample, place::INTEGER AS place,
+                value::{"DOUBLE" if exact else "FLOAT"} AS value
+            FROM ({query}) _(sample, place, value) WHERE value NOTNULL""").fetchnumpy()
+        sample += np.asarray(cells.pop("sample")).data
+        column += column_at[cells.pop("place")].data
+        value += np.asarray(cells.pop("value")).data
     return Entries(
         columns=[columns[index] for index in order],
-        sample=np.asarray(cells["sample"]),
-        column=np.argsort(order).astype(np.int32)[cells["column"]],
-        value=np.asarray(cells["value"]),
-        untimed=untimed,
+        sample=np.frombuffer(sample, np.int32),
+        column=np.frombuffer(column, np.int32),
+        value=np.frombuffer(value, np.float64 if exact else np.float32),
     )

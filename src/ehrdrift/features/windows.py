@@ -1,27 +1,54 @@
 """Features from the events known in a window (t - w, t] before each prediction."""
 
-from ehrdrift.errors import StudyError
-from ehrdrift.features.entries import Column, Entries, Kind
-from ehrdrift.features.fetching import fetch_entries
+from dataclasses import replace
+from typing import NamedTuple
+
+from ehrdrift.errors import StudyError, listed
+from ehrdrift.features.entries import Entries
+from ehrdrift.features.layout import Layout
+from ehrdrift.features.steps import as_sequences, create_steps
 from ehrdrift.patterns import matching, matching_codes
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import is_in, literal, scalar, text_list
-from ehrdrift.study.groups import DEFAULT_WINDOW, Features
+from ehrdrift.sql import is_in, scalar
+from ehrdrift.study.groups import Features
 
-# Stored events are sorted by time and then by value, so the row number also breaks ties.
-STATISTICS = {
-    "min": "min(value)",
-    "max": "max(value)",
-    "first": "arg_min(value, file_row_number)",
-    "last": "arg_max(value, file_row_number)",
-    "mean": "avg(value)",
-    "sd": "CASE WHEN count(*) > 1 THEN stddev_pop(value) END",
-    # Rounding drops the last bits, which depend on the order of the additions.
-    "slope": "CASE WHEN min(hours) < max(hours) THEN round(regr_slope(value, hours), 9) END",
-}
+
+class _Codes(NamedTuple):
+    """A group's codes, by the features that they give."""
+
+    births: list[str]
+    static_values: list[str]
+    static_flags: list[str]
+    counted: list[str]
+    measured: list[str]
 
 
 def window_features(records: EventRecords, group: Features, key: str, exact: bool) -> Entries:
+    codes = _sort_codes(records, group, key)
+    if group.step:
+        if timeless := [*codes.births, *codes.static_values, *codes.static_flags]:
+            raise StudyError(
+                f"{key}: {listed(timeless)} does not change from step to step. "
+                "Move it to a group without `step`."
+            )
+        create_steps(records.db, group.step, group.steps)
+        layout = Layout(records, "steps", [group.step])
+    else:
+        layout = Layout(records, "samples", group.intervals)
+    if codes.births:
+        layout.add_age()
+    layout.add_static(codes.static_values, "value", "max(numeric_value)")
+    layout.add_static(codes.static_flags, "flag", "1")
+    layout.add_occurrences(codes.counted, group.occurrences or "count")
+    layout.add_statistics(codes.measured, list(dict.fromkeys(group.values)))
+
+    is_timed = is_in("code", {*codes.counted, *codes.measured})
+    lost = f"SELECT coalesce(sum(events - timed), 0) FROM codes WHERE {is_timed}"
+    entries = replace(layout.fetch(exact), untimed=scalar(records.db, lost))
+    return as_sequences(records.db, entries, group.steps) if group.step else entries
+
+
+def _sort_codes(records: EventRecords, group: Features, key: str) -> _Codes:
     known = records.concepts.known_codes
     patterns = [code for code in group.codes if not group.optional or matching(code, known)]
     matched = set(matching_codes(patterns, known, key))
@@ -29,78 +56,18 @@ def window_features(records: EventRecords, group: Features, key: str, exact: boo
     matched -= births
     valued = matched.intersection(records.codes_where("valued > 0"))
     static = matched.intersection(records.static_codes())
-    needs_timed = not (births or static or group.optional)
-    if needs_timed and not matched.intersection(records.codes_where("timed > 0")):
-        raise StudyError(
-            f"{key}: no matching event has a time, so none is known to precede a prediction. "
-            "Give those events times in the data."
-        )
-    timed = (valued if group.values else matched) - static
-    if needs_timed and not timed:
-        raise StudyError(f"{key}: no matching event has a number. Drop `values` to count them.")
-
-    layout = _Layout(records)
-    if births:
-        layout.add_age()
-    layout.add_static(sorted(static & valued), "value", "max(numeric_value)")
-    layout.add_static(sorted(static - valued), "flag", "1")
-    layout.add_timed(sorted(timed), group)
-    untimed = scalar(
-        records.db,
-        f"SELECT coalesce(sum(events - timed), 0) FROM codes WHERE {is_in('code', timed)}",
+    if not (births or static or group.optional):
+        if not matched.intersection(records.codes_where("timed > 0")):
+            raise StudyError(
+                f"{key}: no matching event has a time, so none is known to precede a prediction. "
+                "Give those events times in the data."
+            )
+        if group.values and not valued:
+            raise StudyError(f"{key}: no matching event has a number. Drop `values` to count them.")
+    return _Codes(
+        births=sorted(births),
+        static_values=sorted(static & valued),
+        static_flags=sorted(static - valued),
+        counted=sorted(matched - static) if group.occurrences or not group.values else [],
+        measured=sorted(valued - static) if group.values else [],
     )
-    return fetch_entries(records.db, layout.columns, layout.queries, exact, untimed)
-
-
-class _Layout:
-    """Gives columns their places, and collects the queries that fill them."""
-
-    def __init__(self, records: EventRecords) -> None:
-        self.records = records
-        self.columns: list[Column] = []
-        self.queries: list[str] = []
-
-    def add_age(self) -> None:
-        self.queries.append(f"""
-            SELECT sample, {len(self.columns)}, epoch(prediction_time - birth) / (365.25 * 86400)
-            FROM samples JOIN {self.records.births()} USING (subject_id)
-            WHERE birth <= prediction_time""")
-        self.columns.append(Column("age", "", "value"))
-
-    def add_static(self, codes: list[str], kind: Kind, value: str) -> None:
-        if codes:
-            self.queries.append(f"""
-                SELECT sample, place, {value} FROM {self._events(codes, 1)}
-                JOIN samples USING (subject_id) GROUP BY sample, place""")
-            self.columns += [Column(code, "", kind) for code in codes]
-
-    def add_timed(self, codes: list[str], group: Features) -> None:
-        if not codes:
-            return
-        statistics = list(dict.fromkeys(group.values))
-        window = group.window or DEFAULT_WINDOW
-        opens = "true" if window == "all" else f"known_at > prediction_time - {literal(window)}"
-        seen = f"""
-            SELECT sample, place, file_row_number, numeric_value::DOUBLE AS value,
-                (epoch_us(time) - epoch_us(prediction_time)) / 3.6e9 AS hours
-            FROM {self._events(codes, len(statistics) or 1)} JOIN samples USING (subject_id)
-            WHERE known_at <= prediction_time AND {opens}"""
-        if not statistics:
-            self.queries.append(f"SELECT sample, place, count(*) FROM ({seen}) GROUP BY ALL")
-            self.columns += [Column(code, "", "count") for code in codes]
-            return
-        self.queries.append(f"""
-            SELECT sample, place + unnest(range({len(statistics)})), unnest(summary) FROM (
-                SELECT sample, place,
-                    [{", ".join(STATISTICS[name] for name in statistics)}] AS summary
-                FROM ({seen}) WHERE value NOTNULL GROUP BY sample, place
-            )""")
-        self.columns += [Column(code, name, "value") for code in codes for name in statistics]
-
-    def _events(self, codes: list[str], width: int) -> str:
-        """The events with these codes, each with the `place` of its code's first column."""
-        first, count = len(self.columns), len(codes)
-        return f"""events JOIN (
-            SELECT unnest({text_list(codes)}) AS code,
-                unnest(range({first}, {first + count * width}, {width})) AS place
-        ) USING (code)"""

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix, hstack
 
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.features.block import Block
-from ehrdrift.features.encoding import SparseEncoder
+from ehrdrift.features.encoding import fit_sparse
 from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import Device, ModelSettings
 
@@ -39,7 +39,7 @@ class Model(ABC):
         return False
 
     def fit_encoder(self, block: Block, rows: Index) -> Encoder:
-        return SparseEncoder.fit(block, rows)
+        return fit_sparse(block, rows)
 
     def join(self, groups: Sequence[Any]) -> Any:
         """One input from each group's encoded features."""

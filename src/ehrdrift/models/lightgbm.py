@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.features.block import Block
-from ehrdrift.features.encoding import SparseEncoder
+from ehrdrift.features.encoding import fit_sparse
 from ehrdrift.imports import hidden
 from ehrdrift.models.base import Encoder, Examples, Model
 from ehrdrift.threads import job_threads
@@ -60,7 +60,7 @@ class LightGBM(Model):
 
     def fit_encoder(self, block: Block, rows: Index) -> Encoder:
         # No split can use a column that is filled in fewer rows than a leaf needs.
-        return SparseEncoder.fit(block, rows, fewest_rows=self.params["min_data_in_leaf"])
+        return fit_sparse(block, rows, fewest_rows=self.params["min_data_in_leaf"])
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
         trees = MOST_TREES if validation else TREES_WITHOUT_VALIDATION

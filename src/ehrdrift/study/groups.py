@@ -1,14 +1,19 @@
 """The `groups` and `subgroups` blocks: sets of features, and sets of patients."""
 
 from datetime import timedelta
-from typing import Any, Literal, Self, get_args
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from ehrdrift.study.base import Duration, Settings, Several, Text
 
-Statistic = Literal["min", "max", "first", "last", "mean", "sd", "slope"]
+Statistic = Literal["min", "max", "first", "last", "mean", "median", "sd", "iqr", "slope"]
+Occurrences = Literal["count", "presence"]
+Fill = Literal["forward", "both", "none"]
+Window = Duration | Literal["all"]
 DEFAULT_WINDOW = timedelta(days=365)
+MOST_STEPS = 1000
 
 
 class Features(Settings):
@@ -17,19 +22,76 @@ class Features(Settings):
     columns: Several[Text] = ()
     code_columns: Several[Text] = ()
     codes: Several[Text] = ()
-    window: Duration | Literal["all"] | None = None
+    window: Window | None = None
+    windows: Several[Window] = ()
+    """The far ends of consecutive intervals."""
     values: Several[Statistic] = ()
+    occurrences: Occurrences | None = None
+    """Counts, unless there are `values`."""
+    step: Duration | None = None
+    fill: Fill | None = None
+    quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
+    cuts: dict[Text, Several[FiniteFloat]] = {}
+    min_patients: Annotated[int, Field(ge=1, strict=True)] | None = None
+    top_codes: Annotated[int, Field(ge=1, strict=True)] | None = None
     optional: bool = False
     """Patterns may match nothing, as those of a default group do in a sparse export."""
+
+    @property
+    def given_windows(self) -> tuple[Window, ...]:
+        return self.windows if self.window is None else (self.window,)
+
+    @property
+    def intervals(self) -> tuple[Window, ...]:
+        return self.given_windows or (DEFAULT_WINDOW,)
+
+    @property
+    def steps(self) -> int:
+        """The length of a sequence, or zero."""
+        return self.window // self.step if self.step and isinstance(self.window, timedelta) else 0
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if bool(self.codes) == bool(self.columns or self.code_columns):
             raise ValueError("give `columns` or `code_columns` for a table, or `codes` for events.")
-        if not self.codes and (self.window is not None or self.values):
-            raise ValueError("`window` and `values` apply to `codes`, not to columns.")
-        if self.window == timedelta(0):
+        if not self.codes and (self.given_windows or self.values or self.step is not None):
+            raise ValueError("`window`, `values` and `step` apply to `codes`, not to columns.")
+        if (self.occurrences or self.top_codes) and not (self.codes or self.code_columns):
+            raise ValueError("`occurrences` and `top_codes` need `codes` or `code_columns`.")
+        return self
+
+    @model_validator(mode="after")
+    def _windows_run_back(self) -> Self:
+        if self.window is not None and self.windows:
+            raise ValueError("give `window` or `windows`, not both.")
+        if timedelta(0) in self.intervals:
             raise ValueError("the window is empty. Give it a length, as in `window: 14d`.")
+        ends = [timedelta.max if end == "all" else end for end in self.intervals]
+        if any(near >= far for near, far in pairwise(ends)):
+            raise ValueError("list `windows` from shortest to longest, as in `[4h, 7d, all]`.")
+        return self
+
+    @model_validator(mode="after")
+    def _steps_fit(self) -> Self:
+        if self.fill and (self.step is None or not self.values):
+            raise ValueError("`fill` applies to the values of a sequence. Set `step` and `values`.")
+        if self.step is None:
+            return self
+        if self.steps * self.step != self.window:
+            raise ValueError("give a `window` of whole steps, as in `window: 48h, step: 1h`.")
+        if self.steps > MOST_STEPS:
+            raise ValueError(
+                f"the window has {self.steps:,} steps. Lengthen `step` to leave {MOST_STEPS:,}."
+            )
+        if self.quantiles or self.cuts:
+            raise ValueError("a sequence is not cut into levels. Drop `quantiles` and `cuts`.")
+        return self
+
+    @model_validator(mode="after")
+    def _cuts_rise(self) -> Self:
+        for name, points in self.cuts.items():
+            if not points or any(low >= high for low, high in pairwise(points)):
+                raise ValueError(f"give the `cuts` of '{name}' in rising order, as in `[40, 65]`.")
         return self
 
 
@@ -44,7 +106,7 @@ class Group(Features):
 
 
 def _paper_group(category: str, code: str, window: str, values: bool = False) -> dict[str, Any]:
-    statistics = get_args(Statistic) if values else ()
+    statistics = ("min", "max", "first", "last", "mean", "sd", "slope") if values else ()
     return {
         "category": category,
         "codes": code,
@@ -78,9 +140,9 @@ class LookBack(Settings):
 
     @classmethod
     def of(cls, blocks: list[Features]) -> Self:
-        windows = [block.window for block in blocks if isinstance(block.window, timedelta)]
+        windows = [end for block in blocks for end in block.given_windows if end != "all"]
         longest = max(windows, default=timedelta(0))
-        unset = {code for block in blocks if block.window is None for code in block.codes}
+        unset = {code for block in blocks if not block.given_windows for code in block.codes}
         return cls(longest=longest, if_timed=sorted(unset) if longest < DEFAULT_WINDOW else ())
 
 
