@@ -10,9 +10,12 @@ import pytest
 from pydantic import ValidationError
 
 from ehrdrift.sources.simulated.hospital import simulate
+from ehrdrift.study.builtin.common import MEASUREMENT_UNITS
+from ehrdrift.study.builtin.simulated import CONCEPTS
 from ehrdrift.study.simulation import DRIFTS, LAB_CODES, Hospital
 
 SMALL = {"start": 2014, "end": 2016, "stays_per_year": 300, "inpatient_detail": False}
+DETAILED = {"start": 2010, "end": 2014, "stays_per_year": 800}
 WHEN = {"at": "2015-03-01", "until": "2016-02-01"}
 DURING = "coalesce(time >= '2015-03-01' AND time < '2016-02-01', false)"
 FEED_PREFIXES = {
@@ -34,6 +37,12 @@ STAYS = """
            coalesce(next_admission - d.time <= INTERVAL 30 DAY, false) AS readmitted
     FROM admissions a ASOF LEFT JOIN (FROM events WHERE code LIKE 'HOSPITAL_DISCHARGE//%') d
         ON a.subject_id = d.subject_id AND admission < d.time
+"""
+ICU_STAYS = """
+    SELECT a.subject_id, a.time AS entry, coalesce(d.time, 'infinity') AS exit
+    FROM (FROM events WHERE code LIKE 'ICU_ADMISSION//%') a
+    ASOF LEFT JOIN (FROM events WHERE code LIKE 'ICU_DISCHARGE//%') d
+        ON a.subject_id = d.subject_id AND a.time < d.time
 """
 
 
@@ -69,7 +78,9 @@ def large(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def detailed(tmp_path_factory):
-    return Simulated(tmp_path_factory.mktemp("detailed"), start=2010, end=2014, stays_per_year=800)
+    hospital = Simulated(tmp_path_factory.mktemp("detailed"), **DETAILED)
+    hospital.database.sql(f"CREATE TABLE icu AS {ICU_STAYS}")
+    return hospital
 
 
 @pytest.fixture(scope="module")
@@ -164,6 +175,86 @@ def test_the_settings_know_every_lab(large):
 def test_no_record_is_impossible(large, detailed, faults):
     for hospital in (large, detailed):
         assert hospital.value(f"SELECT count(*) FROM ({faults})") == 0
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        pytest.param(
+            """FROM icu ASOF LEFT JOIN stays
+               ON icu.subject_id = stays.subject_id AND entry > admission
+               WHERE admission IS NULL OR exit > discharge""",
+            id="ICU stay outside its hospital stay",
+        ),
+        pytest.param(
+            """FROM events ASOF LEFT JOIN icu
+               ON events.subject_id = icu.subject_id AND time >= entry
+               WHERE split_part(code, '//', 1) IN ('CHART', 'OUTPUT', 'INFUSION')
+                 AND (entry IS NULL OR coalesce(end_time, time) > exit)""",
+            id="ICU record outside the ICU",
+        ),
+        pytest.param(
+            """FROM events ASOF LEFT JOIN stays
+               ON events.subject_id = stays.subject_id AND time > admission
+               WHERE split_part(code, '//', 1) IN ('CULTURE', 'ANTIBIOTIC', 'SERVICE')
+                 AND (admission IS NULL OR time > discharge)""",
+            id="treatment outside a stay",
+        ),
+        pytest.param(
+            "FROM events WHERE coalesce(end_time > time, false) <> (code LIKE 'INFUSION//%')",
+            id="infusions alone have an end",
+        ),
+        pytest.param("FROM events WHERE (numeric_value IS NULL) <> (unit IS NULL)", id="units"),
+        pytest.param(
+            """SELECT subject_id FROM events GROUP BY ALL
+               HAVING bool_or(code = 'SERVICE//OBSTETRICS') AND bool_or(code = 'GENDER//M')""",
+            id="men in obstetrics",
+        ),
+    ],
+)
+def test_no_inpatient_record_is_impossible(detailed, faults):
+    assert detailed.value(f"SELECT count(*) FROM ({faults})") == 0
+
+
+def test_every_concept_is_recorded_in_its_own_unit(detailed):
+    for name, [pattern] in CONCEPTS.items():
+        units = detailed.rows(f"SELECT DISTINCT unit FROM events WHERE code GLOB '{pattern}'")
+        assert units == [(MEASUREMENT_UNITS.get(name),)], name
+
+
+def test_inpatient_detail_changes_nothing_outside_the_stays(detailed, tmp_path):
+    outside = """
+        SELECT events.* FROM events ASOF LEFT JOIN stays
+            ON events.subject_id = stays.subject_id AND time > admission
+        WHERE admission IS NULL OR (time >= discharge AND code NOT LIKE 'ICU_DISCHARGE//%')
+        ORDER BY ALL"""
+    plain = Simulated(tmp_path, **DETAILED, inpatient_detail=False)
+    assert detailed.rows(outside) == plain.rows(outside)
+    assert not plain.codes("code LIKE 'ICU%'")
+
+
+def test_inpatient_detail_is_modest_and_alike_in_every_year(detailed):
+    years = detailed.rows("""
+        SELECT count(*) / count_if(code LIKE 'HOSPITAL_ADMISSION//%'),
+               count_if(code LIKE 'ICU_ADMISSION//%') / count_if(code LIKE 'HOSPITAL_ADMISSION//%')
+        FROM events WHERE year(time) >= 2010 GROUP BY year(time)
+    """)
+    events, in_icu = zip(*years, strict=True)
+    assert events == pytest.approx([250] * 5, rel=0.1)
+    assert in_icu == pytest.approx([0.2] * 5, abs=0.04)
+
+
+def test_temperature_climbs_in_the_days_before_a_culture(detailed):
+    by_day = detailed.rows("""
+        SELECT avg(numeric_value)
+        FROM events JOIN (
+            SELECT subject_id, time AS taken FROM events WHERE code LIKE 'CULTURE//%'
+        ) USING (subject_id)
+        WHERE code = 'VITAL//temperature' AND time BETWEEN taken - INTERVAL 71 HOUR AND taken
+        GROUP BY epoch(taken - time)::INT // 86400 ORDER BY max(taken - time) DESC
+    """)
+    [(first,), (second,), (last,)] = by_day
+    assert first < second < last - 0.2
 
 
 def test_rates_are_plausible(large):
@@ -300,14 +391,19 @@ def test_an_order_set_gives_everyone_each_order_once(drifted):
 
 
 @pytest.mark.parametrize(
-    ("keys", "code", "factor"),
-    [({}, "LAB//creatinine", 88.4), ({"code": "LAB//wbc", "factor": 1000}, "LAB//wbc", 1000)],
+    ("keys", "code", "factor", "units"),
+    [
+        ({}, "LAB//creatinine", 88.4, ["mg/dL", "umol/L"]),
+        ({"code": "LAB//wbc", "factor": 1000}, "LAB//wbc", 1000, ["K/uL", "K/uL/1000"]),
+    ],
 )
-def test_a_unit_change_multiplies_values(quiet, drifted, keys, code, factor):
+def test_a_unit_change_multiplies_values(quiet, drifted, keys, code, factor, units):
     hospital = drifted("unit_change", **keys)
     assert (hospital.truth[0]["codes"], hospital.truth[0]["factor"]) == ([code], factor)
     before, after = (each.events(f"{DURING} AND code = '{code}'") for each in (quiet, hospital))
     assert [row[3] for row in after] == pytest.approx([row[3] * factor for row in before])
+    stated = f"SELECT DISTINCT {DURING}, unit FROM events WHERE code = '{code}' ORDER BY ALL"
+    assert [unit for _, unit in hospital.rows(stated)] == units
 
 
 @pytest.mark.parametrize(("feed", "prefix"), FEED_PREFIXES.items())
@@ -315,7 +411,7 @@ def test_an_outage_also_hides_what_other_drifts_add(tmp_path, feed, prefix):
     others = ("coding_switch", "formulary_change", "order_set_change")
     drift = [{"name": "feed_outage", "feed": feed, **WHEN}]
     drift += [{"name": name, "at": "2015-06-01"} for name in others]
-    hospital = Simulated(tmp_path, **SMALL, drift=drift)
+    hospital = Simulated(tmp_path, **SMALL | {"inpatient_detail": True}, drift=drift)
     assert not hospital.codes(f"{DURING} AND starts_with(code, '{prefix}')")
     assert hospital.codes(f"time >= '2016-02-01' AND starts_with(code, '{prefix}')")
 

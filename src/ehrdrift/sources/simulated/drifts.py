@@ -1,4 +1,4 @@
-"""Drifts in how things are recorded. They edit finished events, and so change no outcome."""
+"""Drifts in how things are recorded. They edit finished events, and so change no illness."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

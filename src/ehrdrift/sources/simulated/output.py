@@ -21,7 +21,7 @@ SCHEMA = pa.schema(
     }
 )
 ROW_GROUP = 250_000
-# The changes of unit that real laboratories make. Outcomes convert these back.
+# The changes of unit that real laboratories make. Any other gets an invented name.
 CONVERTED_UNITS = {
     ("LAB//creatinine", "88.4"): "umol/L",
     ("LAB//bilirubin", "17.1"): "umol/L",

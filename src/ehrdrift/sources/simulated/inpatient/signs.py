@@ -87,7 +87,7 @@ class Signs:
 
 def _vitals_rounds(course: Course, rng: Generator) -> Rounds:
     stays, icu = course.stays, course.icu
-    ward = Rounds.every(8 * HOUR, stays.admission + 4 * HOUR, stays.discharge, rng)
+    ward = Rounds.every(8 * HOUR, stays.admission + 6 * HOUR, stays.discharge, rng)
     settled = np.minimum(icu.start + 6 * HOUR, icu.end)
     return Rounds.join(
         [
