@@ -17,6 +17,7 @@ INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 FLOATS = ("FLOAT", "DOUBLE")
 TIMES = ("DATE", "TIMESTAMP")
 EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+CAUSES = ("Expected Number of Columns", "Invalid unicode", "Value with unterminated", "file = ")
 EMPTY_FILE: Header = (("column0", "VARCHAR"),)  # as DuckDB describes a file without a header
 
 
@@ -25,16 +26,20 @@ def scan(
     files: Sequence[Path],
     columns: Mapping[str, str],
     optional: Collection[str] = (),
+    quote: str = '"',
 ) -> str:
     """A subquery with `columns` (name: SQL type). Those in `optional` may be absent."""
     alike: dict[Header, list[Path]] = {}
     for file in files:
         with plain_errors():
-            relation = db.sql(f"FROM {_reader([file])}")
+            relation = db.sql(f"FROM {_reader([file], quote)}")
         header = tuple(zip(relation.columns, map(str, relation.types), strict=True))
         if header != EMPTY_FILE:
             alike.setdefault(header, []).append(file)
-    parts = [_select(header, found, columns, optional) for header, found in alike.items()]
+    parts = [
+        f"SELECT {_cells(header, found, columns, optional)} FROM {_reader(found, quote)}"
+        for header, found in alike.items()
+    ]
     nothing = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns.items())
     return f"({' UNION ALL '.join(parts) or f'SELECT {nothing} WHERE false'})"
 
@@ -45,28 +50,30 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        first, *rest = str(error).splitlines()
-        file = [line.strip() for line in rest if line.strip().startswith("file = ")]
-        cause = " ".join([first.split("Error: ", 1)[-1], *file]).rstrip(".")
+        first, *rest = map(str.strip, str(error).splitlines())
+        if "write" in first and isinstance(error, duckdb.IOException):
+            raise
+        told = [first.split("Error: ", 1)[-1], *(line for line in rest if line.startswith(CAUSES))]
+        cause = "; ".join(line.rstrip(".") for line in told)
         raise StudyError(f"data.path: {cause}. Correct the file or export it again.") from None
 
 
-def _reader(files: Sequence[Path]) -> str:
+def _reader(files: Sequence[Path], quote: str) -> str:
     paths = f"[{', '.join(map(literal, files))}], hive_partitioning = false"
     if files[0].suffix.lower() == ".parquet":
         return f"read_parquet({paths})"
     return f"""read_csv({paths}, header = true, all_varchar = true, skip = 0, comment = '',
-        quote = '"', escape = '"')"""
+        quote = {literal(quote)}, escape = {literal(quote)})"""
 
 
-def _select(
+def _cells(
     header: Header, files: list[Path], columns: Mapping[str, str], optional: Collection[str]
 ) -> str:
     present = {folded(name): (identifier(name), kind) for name, kind in header}
     if absent := [name for name in columns if name not in present and name not in optional]:
         raise StudyError(
             f"data.path: '{files[0]}' has no column {listed(absent)}. "
-            "Export the whole table, with its header."
+            "Check that the header is its first line, and that all rows have as many cells."
         )
     table = files[0] if len(files) == 1 else files[0].parent
     cells = (
@@ -76,13 +83,14 @@ def _select(
         for name, kind in columns.items()
     )
     named = (f"{cell} AS {identifier(name)}" for cell, name in zip(cells, columns, strict=True))
-    return f"SELECT {', '.join(named)} FROM {_reader(files)}"
+    return ", ".join(named)
 
 
 def _typed(cell: str, stored: str, wanted: str, place: str) -> str:
     text = f"{cell}::VARCHAR"
     if wanted == "VARCHAR":
-        return f"nullif(trim({text}), '')"
+        # NA stays, because it can be sodium.
+        return f"CASE WHEN trim({text}) NOT IN ('', 'NULL', '\\N') THEN trim({text}) END"
     if stored == wanted and wanted not in FLOATS:
         return cell
     # The first expression reads nearly every cell, and is much the cheaper.

@@ -1,8 +1,79 @@
 """The tables and concepts of an OMOP export."""
 
-REQUIRED_TABLES: tuple[str, ...] = ()
-OPTIONAL_TABLES: tuple[str, ...] = ()
-GROUP_TABLES: dict[str, tuple[str, ...]] = {}
+from ehrdrift.study.builtin import common
+
+REQUIRED_TABLES = ("person", "visit_occurrence")
+OPTIONAL_TABLES = (
+    *("visit_detail", "care_site", "death", "condition_occurrence", "procedure_occurrence"),
+    *("drug_exposure", "device_exposure", "measurement", "observation", "specimen"),
+    *("concept", "2b_concept", "concept_ancestor"),
+)
+GROUP_TABLES: dict[str, tuple[str, ...]] = {
+    "labs": ("measurement",),
+    "vitals": ("measurement", "observation"),
+    "diagnoses": ("condition_occurrence",),
+    "procedures": ("procedure_occurrence",),
+    "medications": ("drug_exposure",),
+    "lab_orders": ("measurement",),
+}
 """A default group is left out if none of its tables is there."""
 
-CONCEPTS: dict[str, list[str]] = {}
+VITALS = {
+    "heart_rate": (3027018,),
+    "respiratory_rate": (3024171,),
+    "temperature": (3020891,),
+    "sbp": (3004249, 21492239),
+    "dbp": (3012888, 21492240),
+    "map": (3027598, 21492241),
+    "spo2": (40762499,),
+    "fio2": (3020716, 3024882),
+    "gcs_eye": (3016335,),
+    "gcs_verbal": (3009094,),
+    "gcs_motor": (3008223,),
+    "gcs_total": (3032652,),
+    "weight": (3025315,),
+    "urine": (3014315,),
+}
+HEIGHT_AND_BMI = (3036277, 3038553)
+LABS = {
+    "pao2": (3027801,),
+    "paco2": (3027946,),
+    "ph": (3010421, 3019977),
+    "wbc": (3000905, 3010813),
+    "bands": (3004809,),
+    "lymphocytes": (3037511,),
+    "platelets": (3024929, 3007461),
+    "bilirubin": (3024128, 3006140),
+    "creatinine": (3016723, 3051825, 3020564),
+    "lactate": (3047181, 3014111),
+    "alt": (3006923,),
+    "ast": (3013721,),
+}
+VASOPRESSORS = {
+    "norepinephrine": 1321341,
+    "epinephrine": 1343916,
+    "dopamine": 1337860,
+    "dobutamine": 1337720,
+}
+BREATHING_SUPPORT = {
+    "invasive_ventilation": ("PROCEDURE//44790095", "PROCEDURE//4097246", "DEVICE//4097216"),
+    "tracheostomy": ("DEVICE//4044008",),
+    "noninvasive_ventilation": ("PROCEDURE//4177224",),
+    "high_flow_oxygen": ("DEVICE//4139525",),
+    "supplemental_oxygen": ("PROCEDURE//4162736", "DEVICE//4224038"),
+}
+
+CONCEPTS: dict[str, list[str]] = {
+    **{name: [f"VITAL//{concept}//*" for concept in ids] for name, ids in VITALS.items()},
+    **{name: [f"LAB//{concept}//*" for concept in ids] for name, ids in LABS.items()},
+    **{name: [f"MEDICATION//{concept}"] for name, concept in VASOPRESSORS.items()},
+    **{
+        name: [*codes, *(f"{code}//BILLED" for code in codes if code.startswith("PROCEDURE"))]
+        for name, codes in BREATHING_SUPPORT.items()
+    },
+    "billing": [*common.CONCEPTS["billing"], "PROCEDURE//*//BILLED"],
+    "antibiotic": ["ANTIBIOTIC//*"],
+    "culture": ["CULTURE//*"],
+    "obstetrics": ["SERVICE//OBSTETRICS"],
+    "paediatrics": ["SERVICE//PAEDIATRICS"],
+}

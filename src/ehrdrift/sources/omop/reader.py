@@ -1,0 +1,16 @@
+"""Events from an export of the OMOP Common Data Model, 5.3 or 5.4."""
+
+from pathlib import Path
+
+from ehrdrift.sources.omop import facts, people, visits, vocabulary
+from ehrdrift.sources.omop.export import Export
+from ehrdrift.sql import Connection
+from ehrdrift.study.data import OmopData
+
+
+def read(db: Connection, data: OmopData, files: list[Path]) -> str:
+    export = Export(db, data.tables(), exact_midnight=data.midnight == "exact")
+    vocabulary.create(export)
+    visits.create(export, data.inpatient_visits)
+    parts = [*people.events(export), *visits.events(), *facts.events(export)]
+    return " UNION ALL BY NAME ".join(f"({part})" for part in parts)
