@@ -1,4 +1,4 @@
-"""Episodes of breathing support, from charted observations, intervals and lone events."""
+"""Episodes of invasive ventilation, from charted observations, intervals and lone events."""
 
 from ehrdrift.clinical.chart import Chart
 
@@ -11,16 +11,20 @@ SUPPORTS = (
     "supplemental_oxygen",
     "room_air",
 )
+INVASIVE = SUPPORTS.index("invasive_ventilation")
 GAP = "INTERVAL 14 HOUR"
 LONE_SHARE = 0.25  # a code that stands alone more often than this is not routine charting
 
 
-def support_episodes(chart: Chart, support: str) -> str:
+def ventilation_episodes(chart: Chart) -> str:
     """A subquery for subject_id, began and ended. Episodes may overlap."""
+    events = " UNION ALL ".join(
+        f"SELECT *, {state} AS state FROM {chart.occurrences(name)}"
+        for state, name in enumerate(SUPPORTS)
+    )
     return f"""(
         WITH observed AS (
-            SELECT *, list_position({list(SUPPORTS)}, concept) AS state
-            FROM {chart.occurrences(*SUPPORTS)} WHERE (end_time > moment) IS NOT TRUE
+            FROM ({events}) WHERE (end_time > moment) IS NOT TRUE
         ), states AS (
             SELECT subject_id, moment, min(state) AS state FROM observed GROUP BY ALL
         ), steps AS (
@@ -32,22 +36,22 @@ def support_episodes(chart: Chart, support: str) -> str:
             FROM states WINDOW patient AS (PARTITION BY subject_id ORDER BY moment)
         ), runs AS (
             SELECT subject_id, min(moment) AS began, max(coalesce(next_seen, moment)) AS ended,
-                count(*) = 1 AS lone, state
+                count(*) = 1 AS lone
             FROM (
                 SELECT *,
                     count(*) FILTER (opens) OVER (PARTITION BY subject_id ORDER BY moment) AS run
                 FROM steps
-            ) WHERE state = {SUPPORTS.index(support) + 1} GROUP BY subject_id, run, state
+            ) WHERE state = {INVASIVE} GROUP BY subject_id, run
         ), sightings AS (
-            SELECT code, observed.subject_id, began, ended, coalesce(lone, false) AS lone
+            SELECT entry, observed.subject_id, began, ended, coalesce(lone, false) AS lone
             FROM observed LEFT JOIN runs ON observed.subject_id = runs.subject_id AND moment = began
-            WHERE concept = '{support}'
+            WHERE observed.state = {INVASIVE}
         )
         SELECT subject_id, began, ended FROM runs WHERE NOT lone
         UNION ALL
         -- Among repeated charting a lone entry is a slip. A procedure is recorded only once.
         SELECT subject_id, began, if(ended > began, ended, began + {GAP}) FROM sightings
-        QUALIFY lone AND avg(lone::INTEGER) OVER (PARTITION BY code) > {LONE_SHARE}
+        QUALIFY lone AND avg(lone::INTEGER) OVER (PARTITION BY entry) > {LONE_SHARE}
         UNION ALL
-        SELECT subject_id, moment, end_time FROM {chart.occurrences(support)}
+        SELECT subject_id, moment, end_time FROM {chart.occurrences("invasive_ventilation")}
         WHERE end_time > moment)"""

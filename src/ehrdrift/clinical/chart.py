@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ehrdrift.clinical.units import Conversion, conversion, needs_unit
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import literal, text_list
+from ehrdrift.sql import first_column, literal, text_list
 from ehrdrift.study.builtin.common import MEASUREMENT_UNITS
 
 # Inclusive, in each concept's unit. Anything else is a slip of the pen or of a sensor.
@@ -48,8 +48,13 @@ class Chart:
 
     def __init__(self, records: EventRecords, key: str, concepts: Iterable[str]) -> None:
         self.db, self.concepts, self.key = records.db, records.concepts, key
-        self._codes = {name: self.concepts.codes(name) for name in concepts}
-        pairs = [(name, code) for name, codes in self._codes.items() for code in codes]
+        # Each concept's codes get a run of numbers, which keeps the table small and quick.
+        self._codes: list[str] = []
+        self._entries: dict[str, range] = {}
+        for name in dict.fromkeys(concepts):
+            first = len(self._codes)
+            self._codes += self.concepts.codes(name)
+            self._entries[name] = range(first, len(self._codes))
         self.db.execute(f"""
             CREATE OR REPLACE VIEW stay_bounds AS
             SELECT stay, subject_id, start AS opens,
@@ -57,22 +62,22 @@ class Chart:
             FROM episodes;
 
             CREATE OR REPLACE TABLE chart AS
-            SELECT concept, code, events.subject_id, numeric_value, unit, end_time,
+            SELECT entry, events.subject_id, numeric_value, unit, end_time,
                 latest > time AS date_only,
                 -- An event dated only by a stay's last day belongs to that stay.
                 CASE WHEN latest > time THEN least(latest, finish) ELSE time END AS moment
             FROM events JOIN (
-                SELECT unnest({text_list(name for name, _ in pairs)}) AS concept,
-                    unnest({text_list(code for _, code in pairs)}) AS code
+                SELECT unnest({text_list(self._codes)}) AS code,
+                    unnest(range({len(self._codes)}))::INTEGER AS entry
             ) USING (code)
             LEFT JOIN (
                 SELECT subject_id, finish::DATE AS day, max(finish) AS finish
                 FROM episodes GROUP BY ALL
             ) ends ON events.subject_id = ends.subject_id AND time::DATE = day
-            WHERE time NOTNULL AND events.subject_id IN (SELECT subject_id FROM episodes)""")
-        self._found = {
-            row[0] for row in self.db.execute("SELECT DISTINCT concept FROM chart").fetchall()
-        }
+            WHERE time NOTNULL AND events.subject_id IN (SELECT subject_id FROM episodes)
+            ORDER BY entry""")
+        found = set(first_column(self.db, "SELECT DISTINCT entry FROM chart"))
+        self._found = {name for name, own in self._entries.items() if not found.isdisjoint(own)}
         self._converted: set[str] = set()
 
     def has(self, *names: str) -> bool:
@@ -99,10 +104,10 @@ class Chart:
                 f"`data.concepts`, or score without one by writing `{missing[0]}: []` there."
             )
 
-    def occurrences(self, *names: str) -> str:
-        """A subquery for concept, code, subject_id, moment, date_only and end_time."""
-        assert self._codes.keys() >= set(names)
-        return f"(FROM chart WHERE concept IN ({', '.join(map(literal, names))}))"
+    def occurrences(self, name: str) -> str:
+        """A subquery for `entry` (a code's id), subject_id, moment, date_only and end_time."""
+        own = self._entries[name]
+        return f"(FROM chart WHERE entry >= {own.start} AND entry < {own.stop})"
 
     def values(self, name: str) -> str:
         """A subquery for subject_id, moment, end_time and `value`, where that is plausible."""
@@ -118,10 +123,10 @@ class Chart:
         rows = self.occurrences(name)
         units = self._conversions(name)
         cases = " ".join(
-            f"""WHEN code = {literal(code)} AND coalesce(unit, '') = {literal(unit)}
+            f"""WHEN entry = {entry} AND coalesce(unit, '') = {literal(unit)}
                 THEN (numeric_value::DOUBLE * {found.factor}::DOUBLE + {found.offset}::DOUBLE)
                     / {"weight" if found.by_weight else 1}"""
-            for (code, unit), found in units.items()
+            for (entry, unit), found in units.items()
         )
         value = f"CASE {cases} END" if cases else "NULL::DOUBLE"
         if any(found.by_weight for found in units.values()):
@@ -130,14 +135,17 @@ class Chart:
             value = f"if({value} <= 1, 100, 1) * {value}"
         return f"SELECT subject_id, moment, end_time, {value} AS value FROM {rows}"
 
-    def _conversions(self, name: str) -> dict[tuple[str, str], Conversion]:
+    def _conversions(self, name: str) -> dict[tuple[int, str], Conversion]:
         """For each code and recorded unit, which is empty if there is none."""
-        pairs = self.db.execute(f"""
-            SELECT DISTINCT code, coalesce(unit, '') FROM {self.occurrences(name)}
-            WHERE numeric_value NOTNULL ORDER BY ALL""").fetchall()
+        units = self.db.execute(f"""
+            SELECT entry, list(coalesce(unit, '') ORDER BY unit) FROM (
+                SELECT DISTINCT entry, unit FROM {self.occurrences(name)}
+                WHERE numeric_value NOTNULL
+            ) GROUP BY entry ORDER BY entry""").fetchall()
         return {
-            (code, unit): self._conversion(name, code, unit, [u for c, u in pairs if c == code])
-            for code, unit in pairs
+            (entry, unit): self._conversion(name, self._codes[entry], unit, of_code)
+            for entry, of_code in units
+            for unit in of_code
         }
 
     def _conversion(self, name: str, code: str, unit: str, units_of_code: list[str]) -> Conversion:

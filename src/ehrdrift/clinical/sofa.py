@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ehrdrift.clinical import coma
-from ehrdrift.clinical.breathing import SUPPORTS, support_episodes
+from ehrdrift.clinical.breathing import SUPPORTS, ventilation_episodes
 from ehrdrift.clinical.chart import Chart
 from ehrdrift.clinical.hourly import HOUR, Signal, hour_of
 from ehrdrift.clinical.thresholds import above, at_least, below, points
@@ -91,7 +91,7 @@ def _oxygenation(chart: Chart) -> str:
         ASOF LEFT JOIN (
             SELECT subject_id, began,
                 max(ended) OVER (PARTITION BY subject_id ORDER BY began) AS ended
-            FROM {support_episodes(chart, "invasive_ventilation")}
+            FROM {ventilation_episodes(chart)}
         ) support ON gas.subject_id = support.subject_id AND gas.moment >= began)"""
 
 

@@ -1,6 +1,6 @@
 """The start of invasive ventilation."""
 
-from ehrdrift.clinical.breathing import SUPPORTS, support_episodes
+from ehrdrift.clinical.breathing import SUPPORTS, ventilation_episodes
 from ehrdrift.clinical.chart import Chart
 from ehrdrift.cohorts.outcomes.base import Outcome
 
@@ -11,6 +11,6 @@ class Ventilation(Outcome):
         chart.require("invasive_ventilation")
         return f"""
             SELECT stay, min(began) AS onset
-            FROM {support_episodes(chart, "invasive_ventilation")}
+            FROM {ventilation_episodes(chart)}
             JOIN stay_bounds USING (subject_id)
             WHERE began <= closes AND ended >= opens GROUP BY stay"""
