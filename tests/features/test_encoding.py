@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
@@ -62,3 +65,58 @@ def test_dropping_rare_columns_leaves_the_others_as_they_were():
     block, common = block_of(counts, ["count"] * 12), (~np.isnan(counts[TRAIN])).sum(axis=0) >= 10
     assert 0 < common.sum() < 12
     np.testing.assert_array_equal(encoded(block, fewest_rows=10), encoded(block)[:, common])
+
+
+def one_hot(values, edges):
+    """Each level of each column that the training rows have, then whether it was recorded."""
+    recorded = ~np.isnan(values)
+    flags = [
+        recorded[:, column] & (np.digitize(values[:, column], points) == level)
+        for column, points in enumerate(edges)
+        for level in range(len(points) + 1)
+    ]
+    flags = np.column_stack([*flags, recorded])
+    return flags[TEST][:, flags[TRAIN].any(axis=0)]
+
+
+@given(st.integers(0, 10_000))
+def test_quintiles_equal_pandas_and_ties_go_up(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(0, [0.3, 2, 50], (50, 3)).round()
+    values[rng.random(values.shape) < 0.3] = np.nan
+    edges = pd.DataFrame(values[TRAIN]).quantile([0.2, 0.4, 0.6, 0.8]).round(9).to_numpy().T
+    found = encoded(block_of(values, ["value"] * 3, quantiles=5))
+    np.testing.assert_array_equal(found, one_hot(values, edges))
+
+
+def test_cuts_replace_quantiles_and_take_a_value_on_the_cut_up():
+    values = np.column_stack([np.tile([0.6, 0.7], 25), np.arange(50) % 10]).astype(np.float32)
+    found = encoded(block_of(values, ["value"] * 2, quantiles=2, cuts={0: (0.7,)}))
+    np.testing.assert_array_equal(found, one_hot(values, [[0.65], [4.5]]))
+
+
+def test_cuts_leave_the_other_columns_scaled():
+    values = np.column_stack([np.arange(50.0), np.arange(50) % 4])
+    found = encoded(block_of(values, ["value"] * 2, cuts={1: (1, 3)}))
+    scaled = StandardScaler().fit(values[TRAIN, :1]).transform(values[TEST, :1])
+    np.testing.assert_allclose(found, np.hstack([scaled, one_hot(values[:, 1:], [[1, 3]])]), 1e-6)
+
+
+@given(st.integers(0, 10_000))
+def test_pruning_counts_training_patients_not_rows(seed):
+    flags = np.sign(random_counts(np.random.default_rng(seed), 20))
+    patients = pd.DataFrame(flags[TRAIN]).groupby(PATIENT[TRAIN]).max().count().to_numpy()
+    found = encoded(block_of(flags, ["flag"] * 20, min_patients=7))
+    np.testing.assert_array_equal(found, np.nan_to_num(flags[TEST][:, patients >= 7]))
+
+
+@given(st.integers(0, 10_000))
+def test_top_codes_keep_all_their_columns_and_break_ties_by_name(seed):
+    flags = np.where(np.random.default_rng(seed).random((50, 12)) < 0.15, 1, np.nan)
+    flags[0] = 1
+    columns = [Column(code, detail, "flag") for code in "abcdef" for detail in "xy"]
+    codes = [column.feature for column in columns]
+    by_code = pd.DataFrame(flags[TRAIN]).groupby(PATIENT[TRAIN]).max().T.groupby(codes).max()
+    top = by_code.count(axis=1).nlargest(2).index
+    found = encoded(replace(block_of(flags, ["flag"] * 12, top_codes=2), columns=columns))
+    np.testing.assert_array_equal(found, np.nan_to_num(flags[TEST][:, np.isin(codes, top)]))

@@ -6,7 +6,7 @@ from datetime import timedelta
 from ehrdrift.features.entries import Column, Entries, Kind
 from ehrdrift.features.fetching import fetch_entries
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import literal, text_list
+from ehrdrift.sql import Connection, literal, text_list
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.groups import Occurrences, Statistic, Window
 
@@ -27,6 +27,7 @@ STATISTICS = {
 MICROSECOND = timedelta(microseconds=1)
 # A patient's events grow with their predictions, so their work grows with the square of those.
 WORK_IN_A_BATCH = 1_000_000
+MANY_MOMENTS = 50  # with fewer for every patient, joining by patient alone is quicker
 
 
 class Layout:
@@ -38,6 +39,12 @@ class Layout:
         self.records, self.moments, self.windows = records, moments, windows
         self.columns: list[Column] = []
         self.queries: list[str] = []
+        batches = _batches(records.db, moments)
+        ranges = [
+            f"subject_id BETWEEN {literal(low)} AND {literal(high)}" for low, high, _ in batches
+        ]
+        self.ranges = ranges if len(ranges) > 1 else ["true"]
+        self.has_long_stays = any(most >= MANY_MOMENTS for *_, most in batches)
 
     def add_age(self) -> None:
         self.queries.append(f"""
@@ -77,13 +84,7 @@ class Layout:
 
     def _batched_queries(self) -> Iterator[str]:
         """The queries, for one range of patients after another: medians cannot spill to disk."""
-        ranges = self.records.db.execute(f"""
-            SELECT min(subject_id), max(subject_id) FROM (
-                SELECT subject_id, sum(count(*) * count(*)) OVER (ORDER BY subject_id) AS work
-                FROM {self.moments} GROUP BY subject_id
-            ) GROUP BY work // {WORK_IN_A_BATCH}""").fetchall()
-        for first, last in ranges:
-            in_range = f"subject_id BETWEEN {literal(first)} AND {literal(last)}"
+        for in_range in self.ranges:
             self.records.db.execute(f"""
                 CREATE OR REPLACE VIEW batch_events AS FROM events WHERE {in_range};
                 CREATE OR REPLACE VIEW batch_moments AS FROM {self.moments} WHERE {in_range}""")
@@ -106,23 +107,22 @@ class Layout:
             ["0", *(f"(known_at <= prediction_time - {literal(end)})::INTEGER" for end in nearer)]
         )
         events = self._events(codes, width * len(self.windows))
-        if farthest == "all":
-            pairs = f"{events} JOIN batch_moments USING (subject_id) WHERE true"
-        else:
+        pairs = f"{events} JOIN batch_moments USING (subject_id)"
+        opens = "'-infinity'" if farthest == "all" else f"prediction_time - {literal(farthest)}"
+        if farthest != "all" and self.has_long_stays:
             # Time is cut into spans as long as the window, which then touches two at most. That
             # saves comparing each moment of a long stay with all of its events.
-            span, opens = farthest // MICROSECOND, f"prediction_time - {literal(farthest)}"
+            span = farthest // MICROSECOND
             pairs = f"""{events} JOIN (
                     SELECT subject_id AS patient, sample, prediction_time, unnest(generate_series(
                         epoch_us({opens}) // {span}, epoch_us(prediction_time) // {span})) AS span
                     FROM batch_moments
-                ) ON subject_id = patient AND epoch_us(known_at) // {span} = span
-                WHERE known_at > {opens}"""
+                ) ON subject_id = patient AND epoch_us(known_at) // {span} = span"""
         return f"""
             SELECT sample, place + {width} * ({interval}) AS place, file_row_number,
                 numeric_value::DOUBLE AS value,
                 (epoch_us(time) - epoch_us(prediction_time)) / 3.6e9 AS hours
-            FROM {pairs} AND known_at <= prediction_time"""
+            FROM {pairs} WHERE known_at > {opens} AND known_at <= prediction_time"""
 
     def _events(self, codes: list[str], width: int) -> str:
         """The events with these codes, each with the `place` of its code's first column."""
@@ -131,3 +131,12 @@ class Layout:
             SELECT unnest({text_list(codes)}) AS code,
                 unnest(range({first}, {first + count * width}, {width})) AS place
         ) USING (code)"""
+
+
+def _batches(db: Connection, moments: str) -> list[tuple[object, object, int]]:
+    """Each batch's first and last patient, and the most moments that one of its patients has."""
+    return db.execute(f"""
+        SELECT min(subject_id), max(subject_id), max(uses) FROM (
+            SELECT subject_id, count(*) AS uses, sum(uses * uses) OVER (ORDER BY subject_id) AS work
+            FROM {moments} GROUP BY subject_id
+        ) GROUP BY work // {WORK_IN_A_BATCH}""").fetchall()
