@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
+import pandas as pd
 
 from ehrdrift.sources.simulated.hospital import simulate
 from ehrdrift.study.simulation import Hospital
@@ -35,8 +35,7 @@ def measure(stays_per_year):
             copier = Path(__file__).resolve().with_name("shaped_copies.py")
             timed([sys.executable, copier, "meds", shape, shape], folder)
             timing = timed([sys.executable, "-c", JOB, shape, shape], folder)
-            counts = duckdb.read_parquet(str(folder / "stored/rows.parquet"))
-            yield shape, counts.sum("rows").fetchone()[0], timing
+            yield shape, pd.read_parquet(folder / "stored/rows.parquet").rows.sum(), timing
 
 
 def main():

@@ -54,6 +54,8 @@ def plain_errors() -> Iterator[None]:
         if "write" in first and isinstance(error, duckdb.IOException):
             raise
         told = [first.split("Error: ", 1)[-1], *(line for line in rest if line.startswith(CAUSES))]
+        if "sniffing" in first:
+            told.append("its lines may end in different ways, or its quotes not pair up")
         cause = "; ".join(line.rstrip(".") for line in told)
         raise StudyError(f"data.path: {cause}. Correct the file or export it again.") from None
 
