@@ -20,6 +20,8 @@ from ehrdrift.study.models import Training
 
 FEWEST_TO_TRAIN = 20
 """Patients with the outcome, and without it."""
+ROWS_AT_ONCE = 40_000
+"""More rows than this are predicted in chunks, whose encoded features are not kept."""
 
 
 def can_train(cohort: Cohort, rows: Rows) -> bool:
@@ -69,7 +71,9 @@ class Trainer:
     def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
         if not len(rows):
             return np.empty(0, dtype=np.float32)
-        scores = trained.model.predict(self._examples(trained, rows).features)
+        chunks = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
+        encoded = (self._examples(trained, chunk, keep=len(chunks) == 1) for chunk in chunks)
+        scores = np.concatenate([trained.model.predict(chunk.features) for chunk in encoded])
         return _unthinned(scores, trained.model.scale, self._kept)
 
     @property
@@ -80,14 +84,15 @@ class Trainer:
         index = self.cohort.select(rows)
         return index[(self.cohort.label[index] == 1) | (self.cohort.chance[index] <= self._kept)]
 
-    def _examples(self, trained: Trained, rows: Index) -> Examples:
+    def _examples(self, trained: Trained, rows: Index, keep: bool = True) -> Examples:
         groups = []
+        encoded = self._encoded if keep else {}
         for group, encoder in trained.encoders.items():
             key = (id(encoder), rows.tobytes())
-            if key not in self._encoded:
+            if key not in encoded:
                 # Holding the encoder keeps its id from being reused.
-                self._encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
-            groups.append(self._encoded[key][1])
+                encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
+            groups.append(encoded[key][1])
         return Examples(trained.model.join(groups), self.cohort.label[rows])
 
     def _has_both_labels(self, rows: Index) -> bool:
