@@ -87,9 +87,9 @@ def scores(folder, patients, score="sofa", gcs=True, **data):
     with opened(folder, patients, **data) as records:
         chart = Chart(records, "tasks.t", sofa.CONCEPTS + sirs.CONCEPTS)
         signals = sofa.sofa_signals(chart, gcs) if score == "sofa" else sirs.sirs_signals(chart)
-        query = hourly.hourly_score(signals, hourly.scored_hours(chart, "hospital"), "tasks.t")
-        changes = records.db.sql(f"""
-            SELECT subject_id, hour, score FROM ({query}) JOIN episodes USING (stay)
+        hourly.create_scores(chart, signals, hourly.scored_hours(chart, "hospital"))
+        changes = records.db.sql("""
+            SELECT subject_id, hour, score FROM scores JOIN episodes USING (stay)
             QUALIFY score <> lag(score, 1, 0) OVER (PARTITION BY stay ORDER BY hour)""").fetchall()
     return {
         name: {(hour - ADMISSION) / HOUR: points for who, hour, points in changes if who == name}

@@ -80,12 +80,12 @@ def test_kidney_injury_differs_only_by_the_references_rounding(records, stage, p
     assert against("published") == published
 
 
-def test_hourly_sofa(records):
+def test_hourly_sofa(records, monkeypatch):
+    monkeypatch.setattr(hourly, "STAYS_A_BATCH", 50)
     chart = Chart(records, "task", sofa.CONCEPTS + hourly.CONCEPTS)
     hours = hourly.scored_hours(chart, "icu")
-    ours = hourly.hourly_score(sofa.sofa_signals(chart, gcs=True), hours, "task")
-    [(same, total)] = records.db.sql(f"""
+    hourly.create_scores(chart, sofa.sofa_signals(chart, gcs=True), hours)
+    [(same, total)] = records.db.sql("""
         SELECT count_if(score = sofa_24hours), count(*) FROM sofa JOIN ids USING (stay_id)
-        LEFT JOIN ({ours}) ours ON ours.stay = ids.stay AND hour = endtime""").fetchall()
-    assert total == 12_255
-    assert same / total >= 0.98
+        LEFT JOIN scores ON scores.stay = ids.stay AND hour = endtime""").fetchall()
+    assert (same, total) == (12_079, 12_255)

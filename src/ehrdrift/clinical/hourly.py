@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from ehrdrift.clinical.chart import Chart
 from ehrdrift.errors import StudyError
+from ehrdrift.sql import scalar
 from ehrdrift.study.tasks import StayKind
 
 CONCEPTS = ("heart_rate",)
 HOUR = "INTERVAL 1 HOUR"
+STAYS_A_BATCH = 5000
 
 
 class Signal(NamedTuple):
@@ -54,16 +56,35 @@ def scored_hours(chart: Chart, kind: StayKind) -> str:
         {hour_of("watched")} AS first_hour, {hour_of("closes")} AS last_hour FROM ({stays}))"""
 
 
-def hourly_score(signals: Sequence[Signal], spans: str, key: str) -> str:
-    """A query for stay, hour, each part and `score`. `spans` is shaped like `scored_hours`."""
+def create_scores(chart: Chart, signals: Sequence[Signal], spans: str) -> None:
+    """Create `scores`: stay, hour and score. `spans` is a subquery shaped like `scored_hours`."""
     if not signals:
-        raise StudyError(f"{key}: every part of the score is waived. Keep some in `data.concepts`.")
-    findings = " UNION ALL ".join(
-        f"""SELECT subject_id, {hour_of("moment")} AS hour, {place} AS signal, points
-            FROM ({signal.findings}) WHERE {signal.superseded} OR points > 0"""
-        for place, signal in enumerate(signals)
-    )
-    worst = (f"max(points::TINYINT) FILTER (signal = {n}) AS s{n}" for n in range(len(signals)))
+        raise StudyError(
+            f"{chart.key}: every part of the score is waived. Keep some in `data.concepts`."
+        )
+    db = chart.db
+    db.execute(f"""
+        CREATE OR REPLACE TABLE spans AS FROM {spans};
+        CREATE OR REPLACE TABLE scores (stay BIGINT, hour TIMESTAMP, score TINYINT)""")
+    # All at once, the hours of a large hospital do not fit in a job's memory.
+    batches = scalar(db, "SELECT count(*) FROM spans") // STAYS_A_BATCH + 1
+    for place, signal in enumerate(signals):
+        db.execute(f"""
+            {"INSERT INTO findings" if place else "CREATE OR REPLACE TABLE findings AS"}
+            SELECT (hash(subject_id) % {batches})::INTEGER AS batch, subject_id,
+                {hour_of("moment")} AS hour, {place}::TINYINT AS signal, points::TINYINT AS points
+            FROM ({signal.findings})
+            WHERE ({signal.superseded} OR points > 0)
+                AND subject_id IN (SELECT subject_id FROM spans)
+            ORDER BY batch""")
+    for batch in range(batches):
+        stays = f"(FROM spans WHERE hash(subject_id) % {batches} = {batch})"
+        findings = f"(FROM findings WHERE batch = {batch})"
+        db.execute(f"INSERT INTO scores {_totals(signals, stays, findings)}")
+
+
+def _totals(signals: Sequence[Signal], spans: str, findings: str) -> str:
+    worst = (f"max(points) FILTER (signal = {n}) AS s{n}" for n in range(len(signals)))
     parts: dict[str, list[str]] = {}
     for place, signal in enumerate(signals):
         kept = f"last_value(s{place} IGNORE NULLS)" if signal.superseded else f"max(s{place})"
@@ -72,18 +93,12 @@ def hourly_score(signals: Sequence[Signal], spans: str, key: str) -> str:
         )
     lead_in = max(signal.hours for signal in signals) - 1
     return f"""
-        SELECT *, {" + ".join(parts)} AS score FROM (
-            SELECT stay, hour,
-                {", ".join(f"greatest(0, {', '.join(of)}) AS {part}" for part, of in parts.items())}
-            FROM (
-                SELECT stay, subject_id, first_hour,
-                    unnest(generate_series(
-                        greatest(since, first_hour - {lead_in} * {HOUR}), last_hour, {HOUR}
-                    )) AS hour
-                FROM {spans}
-            ) LEFT JOIN (
-                SELECT subject_id, hour, {", ".join(worst)} FROM ({findings})
-                WHERE subject_id IN (SELECT subject_id FROM {spans}) GROUP BY subject_id, hour
-            ) USING (subject_id, hour)
-            QUALIFY hour >= first_hour
-        )"""
+        SELECT stay, hour, {" + ".join(f"greatest(0, {', '.join(of)})" for of in parts.values())}
+        FROM (
+            SELECT stay, subject_id, first_hour, unnest(generate_series(
+                greatest(since, first_hour - {lead_in} * {HOUR}), last_hour, {HOUR})) AS hour
+            FROM {spans}
+        ) LEFT JOIN (
+            SELECT subject_id, hour, {", ".join(worst)} FROM {findings} GROUP BY subject_id, hour
+        ) USING (subject_id, hour)
+        QUALIFY hour >= first_hour"""

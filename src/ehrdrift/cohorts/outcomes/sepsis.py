@@ -27,26 +27,24 @@ class Sepsis(Outcome):
         assert self.task.onset
         chart = Chart(self.records, self.key, infection.CONCEPTS + hourly.CONCEPTS + self.CONCEPTS)
         before, after = literal(BEFORE_SUSPICION), literal(AFTER_SUSPICION)
-        # Only the hours around a suspicion can matter.
-        self.records.db.execute(f"""
-            CREATE OR REPLACE TABLE suspicions AS {infection.suspicions(chart)};
-            CREATE OR REPLACE TABLE scored_spans AS
+        self.records.db.execute(
+            f"CREATE OR REPLACE TABLE suspicions AS {infection.suspicions(chart)}"
+        )
+        around_suspicions = f"""(
             SELECT stay, subject_id, since,
                 greatest(first_hour, {hourly.hour_of(f"earliest - {before}")}) AS first_hour,
                 least(last_hour, {hourly.hour_of(f"latest + {after}")}) AS last_hour
             FROM {hourly.scored_hours(chart, self.task.stay)} JOIN (
                 SELECT stay, min(suspected) AS earliest, max(suspected) AS latest
                 FROM suspicions GROUP BY stay
-            ) USING (stay)""")
-        scores = hourly.hourly_score(self.signals(chart), "scored_spans", self.key)
-        self.records.db.execute(f"""CREATE OR REPLACE TABLE sick_hours AS
-            SELECT stay, hour FROM ({scores}) WHERE score >= 2""")
+            ) USING (stay))"""
+        hourly.create_scores(chart, self.signals(chart), around_suspicions)
         return f"""
             SELECT stay, min({ONSETS[self.task.onset]}) AS onset FROM (
                 SELECT suspicions.stay, suspected, least(hour, closes) AS failed
                 FROM suspicions JOIN stay_bounds USING (stay)
-                ASOF JOIN sick_hours
-                    ON suspicions.stay = sick_hours.stay AND hour >= suspected - {before}
+                ASOF JOIN (FROM scores WHERE score >= 2) sick
+                    ON suspicions.stay = sick.stay AND hour >= suspected - {before}
                 WHERE hour <= suspected + {after}
             ) GROUP BY stay"""
 
