@@ -7,10 +7,15 @@ from ehrdrift.sources.omop import vocabulary
 from ehrdrift.sources.omop.export import ID, NUMBER, TEXT, TIME, Export, among, coded, item, moment
 from ehrdrift.study.builtin.omop import HEIGHT_AND_BMI, VITALS
 
-# Type concepts. The first are claims, billing records and discharge records.
+# Type concepts.
 AFTER_THE_VISIT = (
-    *(32810, 32812, 32821, 32823, 32824, 32844, 32845, 32846),
-    *(32852, 32853, 32854, 32855, 32871, 32872, 32873),
+    *(32810, 32812),  # claim, claim discharge record
+    *(32821, 32852),  # billing record, hospital cost
+    *(32823, 32824),  # discharge record, discharge summary
+    *(32844, 32845, 32846),  # facility claim, its detail, its header
+    *(32853, 32854, 32855),  # inpatient claim
+    *(32859, 32860, 32861),  # outpatient claim
+    *(32871, 32872, 32873),  # professional claim
 )
 AT_THE_BEDSIDE = (32817, 32818, 32833, 32856, 38000275)  # EHR, administration, order, lab, order
 LOCAL_ROUTES = (4263689, 4184451, 4023156)  # skin, eye, ear

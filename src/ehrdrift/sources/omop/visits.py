@@ -9,7 +9,10 @@ from ehrdrift.sources.shards import DAY_END
 from ehrdrift.sql import first_column
 
 INPATIENT_HOSPITAL = 8717
-ICU_UNITS = (581379, 763903, 4148981, 4149943, 4305366, 40481392)
+ICU_UNITS = (
+    *(581379, 4148981),  # critical care facility, intensive care unit
+    *(763903, 4149943, 4305366, 40481392),  # trauma, cardiac, surgical, medical
+)
 WAYS_IN = (9203, 8870, 8883, 581385)  # emergency room (twice), day surgery, observation room
 STILL_PATIENT, DIED = 32220, 4216643
 DIED_WORDS = "(?i)(patient )?(died|dead|death|deceased|expired)"

@@ -10,7 +10,10 @@ from ehrdrift.study.builtin.omop import VASOPRESSORS
 INPATIENT, EMERGENCY_AND_INPATIENT, INTENSIVE_CARE = 9201, 262, 32037
 SYSTEMIC_ANTIBACTERIALS = 21602796  # ATC J01
 BILLING_VOCABULARIES = ("ICD9Proc", "ICD10PCS", "CPT4", "HCPCS", "OPCS4", "OPS", "CCAM")
-CULTURES = (3023368, 4107893, 4015189, 4024509, 4024958, 4189544)
+CULTURES = (
+    *(3023368, 4107893),  # blood
+    *(4015189, 4024509, 4024958, 4189544),  # sputum, urine, throat, any
+)
 SERVICES = {
     "OBSTETRICS": "obstetric|maternity|postpartum|labou?r (and|&) delivery",
     "PAEDIATRICS": "pa?ediatric|neonat|newborn|nursery",
@@ -31,7 +34,6 @@ UNITS = {
     9444: "10*9/L",
     9529: "kg",
     586323: "Cel",
-    4141207: "/min",
     44777602: "kPa",
 }
 """For exports that come without a vocabulary."""

@@ -22,11 +22,11 @@ VITALS = {
     "heart_rate": (3027018,),
     "respiratory_rate": (3024171,),
     "temperature": (3020891,),
-    "sbp": (3004249, 21492239),
+    "sbp": (3004249, 21492239),  # any, non-invasive; likewise the next two
     "dbp": (3012888, 21492240),
     "map": (3027598, 21492241),
     "spo2": (40762499,),
-    "fio2": (3020716, 3024882),
+    "fio2": (3020716, 3024882),  # inhaled, ventilator setting
     "gcs_eye": (3016335,),
     "gcs_verbal": (3009094,),
     "gcs_motor": (3008223,),
@@ -38,14 +38,14 @@ HEIGHT_AND_BMI = (3036277, 3038553)
 LABS = {
     "pao2": (3027801,),
     "paco2": (3027946,),
-    "ph": (3010421, 3019977),
-    "wbc": (3000905, 3010813),
+    "ph": (3010421, 3019977),  # blood, arterial blood
+    "wbc": (3000905, 3010813),  # automated count, any count
     "bands": (3004809,),
     "lymphocytes": (3037511,),
-    "platelets": (3024929, 3007461),
-    "bilirubin": (3024128, 3006140),
-    "creatinine": (3016723, 3051825, 3020564),
-    "lactate": (3047181, 3014111),
+    "platelets": (3024929, 3007461),  # automated count, any count
+    "bilirubin": (3024128, 3006140),  # by mass, by moles
+    "creatinine": (3016723, 3051825, 3020564),  # serum by mass, blood by mass, serum by moles
+    "lactate": (3047181, 3014111),  # blood, serum
     "alt": (3006923,),
     "ast": (3013721,),
 }
@@ -56,11 +56,15 @@ VASOPRESSORS = {
     "dobutamine": 1337720,
 }
 BREATHING_SUPPORT = {
-    "invasive_ventilation": ("PROCEDURE//44790095", "PROCEDURE//4097246", "DEVICE//4097216"),
+    "invasive_ventilation": (
+        "PROCEDURE//44790095",
+        "PROCEDURE//4097246",  # controlled ventilation
+        "DEVICE//4097216",  # endotracheal tube
+    ),
     "tracheostomy": ("DEVICE//4044008",),
     "noninvasive_ventilation": ("PROCEDURE//4177224",),
     "high_flow_oxygen": ("DEVICE//4139525",),
-    "supplemental_oxygen": ("PROCEDURE//4162736", "DEVICE//4224038"),
+    "supplemental_oxygen": ("PROCEDURE//4162736", "DEVICE//4224038"),  # mask, nasal cannula
 }
 
 CONCEPTS: dict[str, list[str]] = {
