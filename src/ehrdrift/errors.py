@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class StudyError(Exception):
@@ -17,6 +18,6 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
-    quoted = [f"'{str(value)[:60]}'" for value in values]
+    quoted = [f"'{value if isinstance(value, Path) else str(value)[:60]}'" for value in values]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more

@@ -118,6 +118,13 @@ def test_other_onsets(tmp_path, onset, early, late):
     check(tmp_path, {"outcome": "sepsis3", "onset": onset}, cases)
 
 
+def test_no_sample_sees_the_value_behind_an_onset_at_the_end_of_its_hour(tmp_path):
+    data = meds_data(tmp_path, {"a": septic(100, 101, 90.25)})
+    task = {"outcome": "sepsis3", "onset": "organ_failure", "every": "30min"}
+    cohort = run_data(tmp_path, data, task).cohort().dropna(subset="onset")
+    assert (cohort.onset - cohort.prediction_time).min().total_seconds() == 75 * 60
+
+
 def test_sepsis1_needs_two_criteria_at_once(tmp_path):
     feverish = [*septic(100, 101, 100), at(100, "temperature", 39)]
     cases = {

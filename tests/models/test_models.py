@@ -94,6 +94,21 @@ def test_a_group_with_nothing_in_it_predicts_a_constant(tmp_path, table, kind):
     assert expit(scores[0]) == pytest.approx(table.y.mean(), abs=0.04)
 
 
+def test_predicting_in_chunks_changes_nothing(run, monkeypatch):
+    whole = scores_in(trainer_of(run, "lightgbm"), 1)
+    monkeypatch.setattr("ehrdrift.models.trainer.ROWS_AT_ONCE", 400)
+    np.testing.assert_array_equal(scores_in(trainer_of(run, "lightgbm"), 1), whole)
+
+
+def test_lightgbm_is_sized_by_patients_however_often_their_rows_repeat(tmp_path, run, table):
+    repeated = prepared(tmp_path, table.loc[table.index.repeat(12)])
+    once, often = (
+        first_fit(trainer_of(r, "lightgbm")).model.booster.params for r in (run, repeated)
+    )
+    assert often["learning_rate"] == once["learning_rate"]
+    assert often["min_data_in_leaf"] == 12 * once["min_data_in_leaf"]
+
+
 def test_logistic_equals_scikit_learn(run):
     trainer = trainer_of(run, "logistic")
     cohort = trainer.cohort
@@ -126,11 +141,13 @@ def test_boosters_stop_early_and_take_parameters_by_any_name(run, kind, trees):
         ("xgboost", {"max_dept": 4}, "max_dept"),
         ("xgboost", {"objective": "reg:squarederror"}, "log odds"),
         ("logistic", {"CC": 4}, "CC"),
+        ("sklearn.linear_model.LinearRegression", {}, "is not a classifier"),
+        ("sklearn.neighbors.KNeighborsClassifier", {"n_neighbors": 5000}, "n_neighbors"),
     ],
 )
 def test_a_bad_parameter_is_named(run, kind, params, message):
     with pytest.raises(StudyError, match=message):
-        first_fit(trainer_of(run, kind, params))
+        scores_in(trainer_of(run, kind, params), 1)
 
 
 @pytest.mark.parametrize("refits", [2, 3, 5, 10])

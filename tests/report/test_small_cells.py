@@ -65,3 +65,10 @@ def test_a_small_remainder_hides_the_step_that_left_it(tmp_path):
     table = drifting_table(100)
     table.loc[:2, "day"] = "2018-06-01"
     assert rows_shown(tmp_path, table, train_from=2018)["from 2018-01-01"] == ["hidden"] * 3
+
+
+def test_a_large_total_before_a_small_step_is_rounded(tmp_path):
+    table = drifting_table(410)
+    table.loc[:2, "day"] = "2014-06-01"
+    rows = rows_shown(tmp_path, table, train_from=2015)
+    assert rows["rows in the table"] == ["", "about 1,200", "about 1,200"]

@@ -164,3 +164,12 @@ def test_events_with_and_without_offsets_cannot_be_ordered(tmp_path):
     data = {"format": "events", "path": str(path), "subject": "id", "time": "at", "code": "code"}
     with pytest.raises(StudyError, match="some times have a UTC offset"):
         run_data(tmp_path, data, {"outcome": "long_stay"})
+
+
+def test_rows_that_the_query_removes_are_counted(tmp_path):
+    text = "id,day,age,y\n1,2020-01-01,9,0\n2,2020-01-02,17,1\n2,2021-01-02,18,1\n"
+    run = run_csv(tmp_path, text, data={"subject": "id", "query": "FROM data WHERE age >= 18"})
+    assert run.table("attrition")[["step", "patients", "samples"]][:2].to_numpy().tolist() == [
+        ["rows in the files", 2, 3],
+        ["returned by `query`", 1, 1],
+    ]

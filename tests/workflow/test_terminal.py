@@ -27,7 +27,10 @@ def failure(checkout, study):
         ({"bootstrap": 10}, "unknown key 'bootstrap'. Did you mean 'bootstraps'?"),
         ({"data": {"path": "nowhere.csv"}}, "there is no file at 'nowhere.csv'"),
         ({"data": {"time": "days"}}, "no column 'days'. Did you mean 'day'?"),
-        ({"groups": {"a": {"columns": ["bp_*"]}}}, "groups.a.columns: 'bp_*' matches no column"),
+        (
+            {"groups": {"a": {"columns": ["bp_*"]}, "b": {"columns": ["noise"]}}},
+            "groups.a.columns: 'bp_*' matches no column",
+        ),
         (
             {"models": {"m": {"type": "sklearn.tree.Forest"}}},
             "models.m.type: 'sklearn.tree.Forest'",

@@ -76,9 +76,21 @@ class Chart:
             ) ends ON events.subject_id = ends.subject_id AND time::DATE = day
             WHERE time NOTNULL AND events.subject_id IN (SELECT subject_id FROM episodes)
             ORDER BY entry""")
+        self._keep_midnight_among_timed_values()
         found = set(first_column(self.db, "SELECT DISTINCT entry FROM chart"))
         self._found = {name for name, own in self._entries.items() if not found.isdisjoint(own)}
         self._converted: set[str] = set()
+
+    def _keep_midnight_among_timed_values(self) -> None:
+        """Such a value was taken at midnight. At the day's end it would turn a fall into a rise."""
+        undated = "date_only AND numeric_value NOTNULL"
+        if first_column(self.db, f"SELECT 1 FROM chart WHERE {undated} LIMIT 1"):
+            self.db.execute(f"""
+                UPDATE chart SET moment = date_trunc('day', moment), date_only = false
+                WHERE {undated} AND EXISTS (
+                    FROM chart timed WHERE NOT timed.date_only AND timed.entry = chart.entry
+                        AND timed.subject_id = chart.subject_id
+                        AND timed.moment::DATE = chart.moment::DATE)""")
 
     def has(self, *names: str) -> bool:
         return self._found.issuperset(names)
@@ -102,6 +114,7 @@ class Chart:
                 f"{self.key} needs the concept{'s' * (len(missing) > 1)} "
                 f"{listed(missing, most=len(missing))}, which the data lacks. Name the codes under "
                 f"`data.concepts`, or score without one by writing `{missing[0]}: []` there."
+                + self.concepts.absent_tables_hint(missing)
             )
 
     def occurrences(self, name: str) -> str:

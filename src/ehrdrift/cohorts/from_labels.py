@@ -21,6 +21,15 @@ def label_file_samples(records: EventRecords, task: LabelFileTask, key: str) -> 
         db, "SELECT count(*) FROM label_file WHERE subject_id IS NULL OR prediction_time IS NULL"
     ):
         raise StudyError(f"{where}: some labels have no subject or no time. Remove those rows.")
+    if scalar(
+        db,
+        """SELECT count(*) FROM (SELECT 1 FROM label_file GROUP BY subject_id, prediction_time
+        HAVING min(boolean_value) != max(boolean_value))""",
+    ):
+        raise StudyError(
+            f"{where}: one subject and time is labelled both true and false. "
+            "Name the labels of a single task."
+        )
     funnel = Funnel(
         db,
         key,

@@ -1,6 +1,7 @@
 """Candidate samples from stays, labelled by an outcome under the rules of time."""
 
 from ehrdrift.cohorts.coverage import Coverage
+from ehrdrift.cohorts.feeds import keep_while_recorded
 from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.cohorts.outcomes.base import Outcome
 from ehrdrift.cohorts.prediction_times import prediction_times
@@ -39,11 +40,13 @@ def outcome_samples(
                 THEN coalesce(onset <= {outcome.window_end("finish")}, false)::INTEGER END AS label
         FROM timed""",
     )
-    _keep_those_at_risk(funnel, task)
+    _keep_those_at_risk(funnel, task, outcome)
+    for concept in filter(records.concepts.codes, outcome.FEEDS):  # a waived one has no codes
+        keep_while_recorded(funnel, records, concept)
     return funnel
 
 
-def _keep_those_at_risk(funnel: Funnel, task: OutcomeTask) -> None:
+def _keep_those_at_risk(funnel: Funnel, task: OutcomeTask, outcome: Outcome) -> None:
     if isinstance(task.every, tuple):
         funnel.keep("has a measurement to predict at", "prediction_time NOTNULL")
     if task.at == "discharge":
@@ -54,7 +57,11 @@ def _keep_those_at_risk(funnel: Funnel, task: OutcomeTask) -> None:
             "coalesce(finish, next_start, 'infinity') > prediction_time",
         )
     funnel.keep("alive at the prediction time", "died IS NULL OR died > prediction_time")
-    funnel.keep("outcome has not happened yet", "onset IS NULL OR onset > prediction_time")
+    funnel.keep(
+        "outcome has not happened yet",
+        f"""onset IS NULL OR (onset > prediction_time
+            AND onset >= prediction_time + {literal(outcome.precision)})""",
+    )
     if task.earliest_onset:
         funnel.keep(
             f"no onset in the first {format_duration(task.earliest_onset)}",

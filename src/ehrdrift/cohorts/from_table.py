@@ -53,6 +53,8 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
                 + {literal(task.within or timedelta(0))} AS known_at
         FROM given LEFT JOIN ({contents}) USING (origin)""",
     )
+    if records.data.query:
+        funnel.precede("rows in the files", *records.before_query(), renamed="returned by `query`")
     funnel.keep("has a time", "date NOTNULL")
     if records.data.subject:
         funnel.keep("has a patient id", "subject_id NOTNULL")

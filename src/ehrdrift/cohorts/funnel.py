@@ -31,6 +31,15 @@ class Funnel:
         db.execute(f"CREATE TABLE samples AS {candidates}")
         self._count(step, patients_affected=0)
 
+    def precede(self, step: str, patients: int, samples: int, renamed: str) -> None:
+        """Put an earlier count first. The patients that it affects are a lower bound."""
+        [first] = self.attrition
+        affected = max(patients - first.patients, samples > first.samples)
+        self.attrition = [
+            Remaining(step, patients, samples, 0),
+            first._replace(step=renamed, patients_affected=int(affected)),
+        ]
+
     def keep(self, step: str, condition: str) -> None:
         """Leave out the samples for which the condition is false or null."""
         self.db.execute(f"""

@@ -71,7 +71,8 @@ def _check_free(
     if both := [name for name in plain if name in coded]:
         raise StudyError(f"{key}: {listed(both)} is in `columns` and `code_columns`. Keep one.")
     for owner, other in taken.items():
-        used = _matching(records, (*other.columns, *other.code_columns), owner, other.optional)
+        # If a pattern of the other's matches nothing, its own job says so.
+        used = _matching(records, (*other.columns, *other.code_columns), owner, optional=True)
         if shared := sorted({*plain, *coded}.intersection(used), key=folded):
             raise StudyError(
                 f"{key}: {listed(shared)} is already used by {owner}. Take it out of this group."

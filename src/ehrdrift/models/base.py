@@ -24,6 +24,21 @@ class Encoder(Protocol):
 class Examples:
     features: Any
     labels: NDArray[np.float32]
+    patients: NDArray[np.uint64]
+
+    @property
+    def cases(self) -> int:
+        """Patients with the rarer label: the measure of how much there is to learn from."""
+        return len(np.unique(self._rarer))
+
+    @property
+    def rows_a_case(self) -> int:
+        """Above one where predictions repeat, and a tree could learn one patient by heart."""
+        return len(self._rarer) // self.cases
+
+    @property
+    def _rarer(self) -> NDArray[np.uint64]:
+        return self.patients[self.labels == (self.labels.mean() < 0.5)]
 
 
 class Model(ABC):

@@ -22,14 +22,12 @@ with hidden("sklearn", "pandas", "pyarrow"):
 FIXED = {
     "objective": "binary",
     "max_bin": 31,
-    "min_data_in_leaf": 20,
-    "lambda_l2": 3,
     "early_stopping_round": 8,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
 }
-MOST_TREES, TREES_WITHOUT_VALIDATION = 1000, 50
+MOST_TREES, TREES_WITHOUT_VALIDATION, SMALLEST_LEAF = 1000, 50, 20
 
 
 def sized_params(training: Examples) -> dict[str, Any]:
@@ -38,10 +36,11 @@ def sized_params(training: Examples) -> dict[str, Any]:
     No one setting was both quick and accurate on small wide data and on large narrow data.
     """
     rows, columns = training.features.shape
-    outcomes = min(training.labels.sum(), rows - training.labels.sum())
     return {
-        "learning_rate": float(np.clip(np.sqrt(outcomes) / 125, 0.08, 0.25)),
-        "num_leaves": int(np.clip(outcomes // 70, 8, 31)),
+        "learning_rate": float(np.clip(np.sqrt(training.cases) / 125, 0.08, 0.25)),
+        "num_leaves": int(np.clip(training.cases // 70, 8, 31)),
+        "min_data_in_leaf": SMALLEST_LEAF * training.rows_a_case,
+        "lambda_l2": 3 * training.rows_a_case,
         "feature_fraction": float(np.clip(rows / (15 * columns), 0.2, 1)),
     }
 
@@ -60,7 +59,9 @@ class LightGBM(Model):
 
     def fit_encoder(self, block: Block, rows: Index) -> Encoder:
         # No split can use a column that is filled in fewer rows than a leaf needs.
-        return fit_sparse(block, rows, fewest_rows=self.params["min_data_in_leaf"])
+        return fit_sparse(
+            block, rows, fewest_rows=self.params.get("min_data_in_leaf", SMALLEST_LEAF)
+        )
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
         trees = MOST_TREES if validation else TREES_WITHOUT_VALIDATION

@@ -1,10 +1,13 @@
 """Logistic regression, and any scikit-learn classifier by its import path."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
+from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
@@ -23,20 +26,27 @@ class ImportedClassifier(Model):
         return {}
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
-        try:
+        with self._refusals():
             self.estimator = self.classifier()(**self.defaults() | self.settings.params)
-            unset = self.estimator.get_params().get("random_state", "absent") is None
-            if unset:
+            if not (hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator)):
+                raise StudyError(f"models: {self.settings.type} is not a classifier. Name one.")
+            if self.estimator.get_params().get("random_state", "absent") is None:
                 self.estimator.set_params(random_state=self.seed)
             self.estimator.fit(self._accepted(training.features), training.labels.astype(np.int8))
-        except (TypeError, ValueError) as error:
-            raise StudyError(f"models: {self.settings.type} refused: {error}") from None
         self.scale = "probability" if hasattr(self.estimator, "predict_proba") else "rank"
 
     def predict(self, features: csr_matrix) -> NDArray[np.floating]:
         step = max(MOST_DENSE_CELLS // 10 // features.shape[1], 1)
         chunks = (features[start : start + step] for start in range(0, features.shape[0], step))
-        return np.concatenate([self._score(self._accepted(chunk)) for chunk in chunks])
+        with self._refusals():
+            return np.concatenate([self._score(self._accepted(chunk)) for chunk in chunks])
+
+    @contextmanager
+    def _refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            raise StudyError(f"models: {self.settings.type} refused: {error}") from None
 
     def _score(self, features: Any) -> NDArray[np.floating]:
         if self.scale == "probability":

@@ -93,7 +93,9 @@ class Trainer:
                 # Holding the encoder keeps its id from being reused.
                 encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
             groups.append(encoded[key][1])
-        return Examples(trained.model.join(groups), self.cohort.label[rows])
+        return Examples(
+            trained.model.join(groups), self.cohort.label[rows], self.cohort.patient[rows]
+        )
 
     def _has_both_labels(self, rows: Index) -> bool:
         return 0 < self.cohort.label[rows].sum() < len(rows)

@@ -26,6 +26,7 @@ class XGBoost(Model):
         given = {ALIASES.get(name, name): value for name, value in self.settings.params.items()}
         params: dict[str, Any] = DEFAULTS | {"seed": self.seed, "device": self.device} | given
         params["nthread"] = job_threads()
+        params.setdefault("min_child_weight", training.rows_a_case)
         if params["objective"] != DEFAULTS["objective"]:
             raise StudyError("models: XGBoost's scores must be log odds. Leave `objective` unset.")
         trees = params.pop("n_estimators", MOST_TREES if validation else TREES_WITHOUT_VALIDATION)

@@ -33,8 +33,15 @@ class Concepts:
             raise StudyError(
                 f"{needed_by} needs the concept '{name}', but no code matches "
                 f"{listed(self.patterns(name)) or 'it'}. "
-                f"Name its codes under `data.concepts.{name}`."
+                f"Name its codes under `data.concepts.{name}`.{self.absent_tables_hint([name])}"
             )
+
+    def absent_tables_hint(self, names: Iterable[str]) -> str:
+        patterns = [pattern for name in names for pattern in self.patterns(name)]
+        absent = self.data.absent_tables(patterns)
+        return (
+            f" Or add what the export lacks: {listed(absent, most=len(absent))}." if absent else ""
+        )
 
     def resolve(self, names: Iterable[str], key: str, may_be_absent: bool = False) -> list[str]:
         """The codes of some concepts or patterns. `may_be_absent` excuses a defined concept."""
@@ -43,7 +50,8 @@ class Concepts:
             if name not in KNOWN_CONCEPTS and name not in self.data.concepts:
                 found.update(matching_codes([name], self.known_codes, key))
                 continue
-            if not (may_be_absent and (self.patterns(name) or name in self.data.concepts)):
+            defined = self.patterns(name) or name in self.data.concepts
+            if not (may_be_absent and defined) or self.absent_tables_hint([name]):
                 self.require(name, key)
             found.update(self.codes(name))
         return sorted(found)

@@ -23,6 +23,7 @@ def open_flat_files(db: Connection, data: FlatFiles) -> Iterator[list[str]]:
     try:
         if data.query:
             db.execute(f"CREATE TABLE cells AS {scans}")
+            _count_unqueried(db, data)
             _apply_query(db, data, data.query)
         else:
             db.execute(f"CREATE VIEW cells AS {scans}")
@@ -78,6 +79,14 @@ def _unreadable(file: Path | str, error: duckdb.Error) -> StudyError:
         "Check `delimiter`, `encoding` (utf-8, utf-16 or latin-1) and `skip` under `data`, "
         "and that all lines end alike."
     )
+
+
+def _count_unqueried(db: Connection, data: FlatFiles) -> None:
+    """Create `before_query`, so that the rows which the query removes can be counted."""
+    subject = folded(getattr(data, "subject", None) or "")
+    ids = [Cells(data).text(name) for name in db.table("cells").columns if folded(name) == subject]
+    patients = f"count(DISTINCT {ids[0]})" if ids else "count(*)"
+    db.execute(f"CREATE TABLE before_query AS SELECT {patients}, count(*) FROM cells")
 
 
 def _apply_query(db: Connection, data: FlatFiles, query: str) -> None:

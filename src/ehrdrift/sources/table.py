@@ -22,6 +22,9 @@ def store_table(data: TableData, destination: Path) -> None:
             raise StudyError(f"data: the name '{ROW_NUMBER}' is reserved. Rename that column.")
         # Small row groups keep a wide table streaming through little memory.
         options = "FORMAT parquet, ROW_GROUP_SIZE 16384"
+        if data.query:
+            [(patients, rows)] = db.table("before_query").fetchall()
+            options += f", KV_METADATA {{before_query: '{patients} {rows}'}}"
         if not scalar(db, f"COPY (FROM cells) TO {literal(destination)} ({options})"):
             raise no_rows(data)
 
@@ -42,10 +45,16 @@ class TableRecords:
     """The stored table, as the view `rows`. A sample's `origin` is its row there."""
 
     def __init__(self, db: Connection, data: TableData, path: Path) -> None:
-        self.db, self.data, self.cells = db, data, Cells(data)
+        self.db, self.data, self.path, self.cells = db, data, path, Cells(data)
         options = "file_row_number = true, hive_partitioning = false"
         db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
         self.columns = [name for name in db.table("rows").columns if name != ROW_NUMBER]
+
+    def before_query(self) -> tuple[int, int]:
+        """The patients and rows that the files held."""
+        stored = f"parquet_kv_metadata({literal(self.path)}) WHERE key = 'before_query'"
+        patients, rows = scalar(self.db, f"SELECT decode(value) FROM {stored}").split()
+        return int(patients), int(rows)
 
     def text(self, name: str, key: str) -> str:
         return self.cells.text(find_column(name, self.columns, key))

@@ -1,6 +1,7 @@
 """The `data` block: where the records are and how to read them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -92,6 +93,10 @@ class EventData(Source):
     anchor_year_only: bool = True
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
 
+    def absent_tables(self, patterns: Sequence[str]) -> list[str]:
+        """The tables that such codes come from, and that the export lacks."""
+        return []
+
     def anchor_files(self) -> list[Path]:
         """MIMIC's `patients` table, which ties each patient's shifted dates to real years."""
         return []
@@ -180,12 +185,17 @@ class TableFolder(EventData):
         if absent := [name for name in self.SCHEMA.REQUIRED_TABLES if name not in tables]:
             raise StudyError(
                 f"data.path: `format: {self.format}` needs {listed(absent)}, as CSV or Parquet "
-                f"under '{self.path}'. Name the folder that holds the whole export."
+                f"under '{self.path}'. Name the folder that holds the whole export, unzipped."
             )
         return tables
 
     def files(self) -> list[Path]:
         return sorted(file for files in self.tables().values() for file in files)
+
+    def absent_tables(self, patterns: Sequence[str]) -> list[str]:
+        families = {re.split(r"//|\*", pattern)[0] for pattern in patterns}
+        needed = {table for family in families for table in self.SCHEMA.FAMILIES.get(family, ())}
+        return sorted(needed - self.tables().keys())
 
     def absent_groups(self) -> list[str]:
         present = self.tables().keys()

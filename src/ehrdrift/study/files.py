@@ -1,7 +1,8 @@
 """Finds the files that a study names. Planning needs them, so nothing here reads one."""
 
+import re
 from collections.abc import Collection
-from glob import glob
+from glob import escape, glob
 from pathlib import Path
 
 from ehrdrift.errors import StudyError, listed
@@ -16,12 +17,10 @@ def files_matching(pattern: str) -> list[Path]:
 
 
 def _visible(root: Path, pattern: str) -> list[Path]:
-    """Without the hidden files that tools leave behind."""
-    return [
-        file
-        for file in sorted(root.rglob(pattern))
-        if file.is_file() and not any(part[0] == "." for part in file.relative_to(root).parts)
-    ]
+    """Through links to folders, each file once, and without the hidden ones that tools leave."""
+    found = files_matching(str(Path(escape(str(root)), "**", pattern)))
+    shallowest_last = sorted(found, key=lambda file: len(file.parts), reverse=True)
+    return sorted({file.resolve(): file for file in shallowest_last}.values())
 
 
 def parquet_files(path: str, key: str) -> list[Path]:
@@ -42,27 +41,26 @@ def not_found(key: str, path: str, what: str) -> str:
 def table_files(path: str, names: Collection[str]) -> dict[str, list[Path]]:
     """The files of each table found under a folder, in any letter case.
 
-    A table is a file with its name, or a folder of parts with its name. One that is there in two
-    formats, as after unzipping, is read once.
+    A table is a file with its name, numbered files with its name, or a folder of parts with its
+    name. A file that is there in two formats, as after unzipping, is read once.
     """
     root = Path(path).expanduser()
     if not root.is_dir():
         raise StudyError(not_found("data.path", path, "no folder"))
-    found: dict[str, dict[Path, dict[str, list[Path]]]] = {}
-    for file in _visible(root, "*"):
-        if suffix := next((s for s in TABLE_SUFFIXES if file.name.lower().endswith(s)), None):
-            stem, folder = file.name.lower().removesuffix(suffix), file.parent
-            name = stem if stem in names else folder.name.lower().removesuffix(".parquet")
-            if name in names:
-                found.setdefault(name, {}).setdefault(folder, {}).setdefault(suffix, []).append(
-                    file
-                )
-    tables = {}
-    for name, folders in found.items():
-        if len(folders) > 1:
+    found: dict[str, dict[Path, Path]] = {}
+    files = _visible(root, "*")
+    for suffix in TABLE_SUFFIXES:
+        for file in (file for file in files if file.name.lower().endswith(suffix)):
+            stem = file.name.lower().removesuffix(suffix)
+            folder = file.parent.name.lower().removesuffix(".parquet")
+            candidates = (stem, re.sub(r"[-_.]?\d+$", "", stem), folder)
+            if name := next((name for name in candidates if name in names), None):
+                found.setdefault(name, {}).setdefault(file.with_name(stem), file)
+    for name, parts in found.items():
+        is_whole = any(stem.name == name for stem in parts)
+        if len({stem.parent for stem in parts}) > 1 or (is_whole and len(parts) > 1):
             raise StudyError(
-                f"data.path: the table '{name}' is in {listed(folders)}. Keep to one copy."
+                f"data.path: the table '{name}' is in {listed(parts.values())}. Keep to one copy, "
+                "or number all its parts, in one folder."
             )
-        [formats] = folders.values()
-        tables[name] = formats[min(formats, key=TABLE_SUFFIXES.index)]
-    return tables
+    return {name: sorted(parts.values()) for name, parts in found.items()}

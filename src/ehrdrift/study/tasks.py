@@ -87,6 +87,7 @@ class OutcomeCodes(Settings):
 
 
 ANY_MEASUREMENT = "measurement"
+WITHIN_THE_STAY = ("aki", "sepsis1", "sepsis3", "ventilation")
 MOMENTS = ("admission", "discharge")
 OUTCOME_DEFAULTS: dict[str, dict[str, Any]] = {
     "death": {"in_hospital": False},
@@ -167,6 +168,10 @@ class OutcomeTask(EventTask):
 
     @model_validator(mode="after")
     def _window_is_open(self) -> Self:
+        if self.at == "discharge" and self.kind in WITHIN_THE_STAY:
+            raise ValueError(
+                f"{self.kind} is sought only during the stay. Predict before discharge."
+            )
         if self.kind == "long_stay" and (self.within or self.at == "discharge"):
             raise ValueError("long_stay takes `at_least`, and no `within` or `at: discharge`.")
         if self.kind != "long_stay" and self.at_least is not None:

@@ -6,6 +6,8 @@ from ehrdrift.cohorts.outcomes.base import Outcome
 
 
 class KidneyInjury(Outcome):
+    FEEDS = ("creatinine",)
+
     def onsets(self) -> str:
         assert self.task.baseline
         stages = creatinine_stages(

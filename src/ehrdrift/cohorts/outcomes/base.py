@@ -1,6 +1,7 @@
 """What an outcome has to say about itself. The rules of time are applied to all of them alike."""
 
 from abc import ABC, abstractmethod
+from datetime import timedelta
 
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import literal
@@ -8,8 +9,16 @@ from ehrdrift.study.tasks import OutcomeTask
 
 
 class Outcome(ABC):
+    FEEDS: tuple[str, ...] = ()
+    """Concepts without which cases are missed, so that a gap in their records voids labels."""
+
     def __init__(self, records: EventRecords, task: OutcomeTask, key: str) -> None:
         self.records, self.task, self.key = records, task, key
+
+    @property
+    def precision(self) -> timedelta:
+        """How long before an onset its evidence can already be in the records."""
+        return timedelta(0)
 
     @abstractmethod
     def onsets(self) -> str:

@@ -23,6 +23,11 @@ class Sepsis(Outcome):
     def signals(self, chart: Chart) -> list[hourly.Signal]:
         """The evidence that the score adds up."""
 
+    @property
+    def precision(self) -> timedelta:
+        """Organ failure is dated to the end of the hour in which it was measured."""
+        return timedelta(hours=0 if self.task.onset == "suspicion" else 1)
+
     def onsets(self) -> str:
         assert self.task.onset
         chart = Chart(self.records, self.key, infection.CONCEPTS + hourly.CONCEPTS + self.CONCEPTS)
@@ -60,6 +65,7 @@ class Sepsis(Outcome):
 
 class Sepsis1(Sepsis):
     CONCEPTS = sirs.CONCEPTS
+    FEEDS = ("antibiotic", "culture", "heart_rate", "wbc")
 
     def signals(self, chart: Chart) -> list[hourly.Signal]:
         return sirs.sirs_signals(chart)
@@ -67,6 +73,7 @@ class Sepsis1(Sepsis):
 
 class Sepsis3(Sepsis):
     CONCEPTS = sofa.CONCEPTS
+    FEEDS = ("antibiotic", "culture", "platelets", "creatinine")
 
     def signals(self, chart: Chart) -> list[hourly.Signal]:
         return sofa.sofa_signals(chart, gcs=bool(self.task.gcs))

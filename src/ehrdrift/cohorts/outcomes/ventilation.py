@@ -6,6 +6,8 @@ from ehrdrift.cohorts.outcomes.base import Outcome
 
 
 class Ventilation(Outcome):
+    FEEDS = ("invasive_ventilation",)
+
     def onsets(self) -> str:
         chart = Chart(self.records, self.key, SUPPORTS)
         chart.require("invasive_ventilation")

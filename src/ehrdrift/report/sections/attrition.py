@@ -40,13 +40,18 @@ def _attrition(task: str, steps: pd.DataFrame) -> Table:
     rows = zip(
         steps.step,
         ["", *map(count, -steps.samples.diff()[1:], hidden_step[1:])],
-        map(count, steps.samples, gives_away(small_step)),
-        map(count, steps.patients, gives_away(is_small(lost_patients))),
+        map(_total, steps.samples, gives_away(small_step)),
+        map(_total, steps.patients, gives_away(is_small(lost_patients))),
         strict=True,
     )
     header = ["Step", "Left out", "Samples left", "Patients left"]
     hides = hidden_step.any() or is_small(lost_patients).any()
     return Table(f"Attrition of {task}", header, list(rows), small_cells.NOTE if hides else "")
+
+
+def _total(value: int, hidden: bool) -> str:
+    """A large total that would give a small step away can still be shown roughly."""
+    return f"about {round(value, -2):,}" if hidden and value >= 1000 else count(value, hidden)
 
 
 def _periods(task: str, periods: pd.DataFrame) -> Table:

@@ -10,6 +10,7 @@ from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.words import counted, joined, number, title, with_interval
 
 HEADING = "Decay over time"
+POOR_RATIO = 1.5
 QUESTIONS = {"auroc": "Has discrimination decayed?", "oe": "Has calibration decayed?"}
 
 
@@ -58,6 +59,8 @@ def _latest(row: Any) -> str:
     )
     if row.metric == "oe":
         limit = " O:E checks only the total: each patient's risk may still be off."
+        if not 1 / POOR_RATIO < row.value < POOR_RATIO:
+            limit = " That is no worse than at first, but the risks are far off."
         return f"{opening} {levels}, when {_miss(row.value)}." + limit * (row.verdict == "stable")
     return f"{opening} {levels}: a decay of {with_interval(row)}."
 

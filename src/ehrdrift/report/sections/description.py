@@ -39,8 +39,15 @@ def answers(task: TaskResults) -> Iterator[Answer]:
         group for group, gone in tables["groups"][["group", "absent"]].to_numpy() if gone
     ]:
         text += f" The export has no tables for {joined(absent)}, which the study leaves out."
-    if empty := list(_present(tables["groups"]).query("samples == 0").group):
+    groups = _present(tables["groups"])
+    if empty := list(groups[groups.samples == 0].group):
         text += f" No sample has any value in {joined(empty)}, which therefore cannot add anything."
+    scarce = is_small(groups.patients) | groups.samples.between(1, everyone.samples / 100)
+    if scarce.any():
+        text += (
+            f" Hardly any sample has a value in {joined(groups[scarce].group)} by its prediction "
+            "time, so that adds next to nothing."
+        )
     if untimed := list(tables["groups"].query("untimed > 0").group):
         text += f" Some events of {joined(untimed)} have no time, and were ignored."
     yield Answer("On what data?", text, facts=facts)

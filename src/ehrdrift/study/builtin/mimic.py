@@ -27,6 +27,19 @@ GROUP_TABLES = {
     "lab_orders": ("labevents",),
 }
 """A default group is left out if none of its tables is there."""
+FAMILIES = {
+    "ICU_ADMISSION": ("icustays",),
+    "ICU_DISCHARGE": ("icustays",),
+    "SERVICE": ("services",),
+    "LAB": ("labevents",),
+    "CULTURE": ("microbiologyevents",),
+    "VITAL": ("chartevents",),
+    "CHART": ("chartevents",),
+    "OUTPUT": ("outputevents",),
+    "ANTIBIOTIC": ("prescriptions",),
+    "INFUSION": ("inputevents",),
+}
+"""The optional tables that a family of codes needs."""
 
 _VITALS = {
     "heart_rate": (220045,),

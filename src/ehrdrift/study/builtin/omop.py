@@ -17,6 +17,14 @@ GROUP_TABLES: dict[str, tuple[str, ...]] = {
     "lab_orders": ("measurement",),
 }
 """A default group is left out if none of its tables is there."""
+FAMILIES = {
+    "ICU_ADMISSION": ("visit_detail",),
+    "LAB": ("measurement",),
+    "VITAL": ("measurement",),
+    "MEDICATION": ("drug_exposure",),
+    "ANTIBIOTIC": ("drug_exposure", "concept_ancestor"),
+}
+"""The optional tables that a family of codes needs."""
 
 VITALS = {
     "heart_rate": (3027018,),
