@@ -25,6 +25,7 @@ class Examples:
     features: Any
     labels: NDArray[np.float32]
     patients: NDArray[np.uint64]
+    weights: NDArray[np.float64] | None = None
 
     @property
     def cases(self) -> int:

@@ -1,7 +1,10 @@
 """A Fit names everything that one training depends on. This module lays out the refits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ehrdrift.cohorts.cohort import Rows
 from ehrdrift.study.models import Training
@@ -17,6 +20,14 @@ class Fit:
     """All that the fit may see."""
     validation: Rows
     """The part of `rows` that a model which stops early sets aside."""
+    half_life: float | None = field(default=None, repr=False)
+    """The number of periods over which a row's weight halves."""
+
+    def weights(self, periods: NDArray[np.int32]) -> NDArray[np.float64] | None:
+        if self.half_life is None:
+            return None
+        weights = 0.5 ** ((periods.max() - periods) / self.half_life)
+        return weights / weights.mean()
 
 
 def held_out_draws(training: Training) -> list[tuple[float, float]]:
@@ -35,12 +46,16 @@ def fit_without(
     groups: tuple[str, ...],
     periods: range,
     known_by: date | None = None,
+    share: float = 1.0,
+    half_life: float | None = None,
 ) -> Fit:
+    """With `share`, the fit sees only that part of the units that are not held out."""
     low, high = held_out
-    start = high % 1.0
-    validation_end = (start + VALIDATION_SHARE * (1 - (high - low))) % 1.0
+    start, width = high % 1.0, share * (1 - (high - low))
+    end = (low or 1.0) if share == 1 else (start + width) % 1.0
     return Fit(
         groups=tuple(sorted(groups)),
-        rows=Rows(periods, (start, low or 1.0), known_by),
-        validation=Rows(periods, (start, validation_end), known_by),
+        rows=Rows(periods, (start, end), known_by),
+        validation=Rows(periods, (start, (start + VALIDATION_SHARE * width) % 1.0), known_by),
+        half_life=half_life,
     )

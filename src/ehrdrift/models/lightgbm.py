@@ -68,8 +68,11 @@ class LightGBM(Model):
         params = sized_params(training) | {"num_iterations": trees} | self.params
         if not validation:
             params["early_stopping_round"] = 0
-        rows = lightgbm.Dataset(training.features, training.labels)
-        watched = [rows.create_valid(validation.features, validation.labels)] if validation else []
+        rows = lightgbm.Dataset(training.features, training.labels, weight=training.weights)
+        watched = [
+            rows.create_valid(held.features, held.labels, weight=held.weights)
+            for held in filter(None, [validation])
+        ]
         try:
             self.booster = lightgbm.train(params, rows, valid_sets=watched)
         except lightgbm.basic.LightGBMError as error:

@@ -32,7 +32,10 @@ class ImportedClassifier(Model):
                 raise StudyError(f"models: {self.settings.type} is not a classifier. Name one.")
             if self.estimator.get_params().get("random_state", "absent") is None:
                 self.estimator.set_params(random_state=self.seed)
-            self.estimator.fit(self._accepted(training.features), training.labels.astype(np.int8))
+            weighted = {} if training.weights is None else {"sample_weight": training.weights}
+            self.estimator.fit(
+                self._accepted(training.features), training.labels.astype(np.int8), **weighted
+            )
         self.scale = "probability" if hasattr(self.estimator, "predict_proba") else "rank"
 
     def predict(self, features: csr_matrix) -> NDArray[np.floating]:

@@ -94,7 +94,10 @@ class Trainer:
                 encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
             groups.append(encoded[key][1])
         return Examples(
-            trained.model.join(groups), self.cohort.label[rows], self.cohort.patient[rows]
+            trained.model.join(groups),
+            self.cohort.label[rows],
+            self.cohort.patient[rows],
+            trained.fit.weights(self.cohort.period[rows]),
         )
 
     def _has_both_labels(self, rows: Index) -> bool:

@@ -56,7 +56,9 @@ class XGBoost(Model):
 
 
 def _matrix(examples: Examples) -> xgboost.DMatrix:
-    return xgboost.DMatrix(examples.features, examples.labels, nthread=job_threads())
+    return xgboost.DMatrix(
+        examples.features, examples.labels, weight=examples.weights, nthread=job_threads()
+    )
 
 
 def _refusal(reason: object) -> StudyError:
