@@ -60,7 +60,7 @@ def test_the_answers_carry_the_numbers_of_the_tables(broken):
 
 def test_reassuring_answers_state_their_limits(broken):
     assert "checks only the total" in answer(broken, "calibration", "logistic")["text"]
-    assert answer(broken, "retraining")["text"].endswith("the chance to learn from 2017.")
+    assert "No update is yet shown to repair" in answer(broken, "updated now", "logistic")["text"]
 
 
 def test_noise_is_not_said_to_carry_the_model_whatever_the_empty_value(broken):
@@ -73,7 +73,7 @@ def test_values_are_escaped_and_every_figure_is_inside_the_page(broken):
     assert "sex: &lt;script&gt;" in html
     assert "sex: =SUM(A1)" in html
     pictures = list(broken.output.rglob("*.png"))
-    assert html.count("<img") == len(pictures) == 5
+    assert html.count("<img") == len(pictures) == 7
     assert all(picture.with_suffix(".pdf").exists() for picture in pictures)
     assert "simulated" not in html
 
@@ -103,7 +103,7 @@ AWKWARD = {
     "given scores alone": (
         drifting_table(400).assign(risk=lambda rows: rows.risk.mask(rows.patient > 1196)),
         {"models": GIVEN, "metrics": ["brier"]},
-        {"blame": "given scores", "retraining": "given scores", "not scored": "A few later"},
+        {"blame": "given scores", "not scored": "A few later"},
     ),
     "no updating policy": (
         drifting_table(400, ONE_LATER),
@@ -113,7 +113,7 @@ AWKWARD = {
     "months, and no judged metric listed": (
         drifting_table(900, ONE_LATER),
         {"periods": "month", "train_until": 2015, "metrics": ["brier"]},
-        {"discrimination": "in 2016-12", "retraining": "in AUROC and"},
+        {"discrimination": "in 2016-12", "updated now": "2016-12"},
     ),
     "nine patients": (drifting_table(3), {"analyses": {}}, {"what data": "Fewer than 11"}),
 }

@@ -107,7 +107,8 @@ def test_a_new_model_trains_only_itself(checkout):
 
 
 def test_a_new_analysis_runs_only_its_own_jobs(checkout):
-    own = {"fit/stay/lightgbm/cumulative", "summarise_retraining/stay", "figures/stay/retraining"}
+    own = {f"fit/stay/lightgbm/refits-{kind}" for kind in ("all", "training", "same-size")}
+    own |= {"summarise_retraining/stay", "figures/stay/retraining"}
     assert checkout.scheduled(changed(analyses={"retraining": {}})) == own | {"report"}
 
 

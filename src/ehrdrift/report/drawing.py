@@ -93,4 +93,4 @@ def add_legend(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=4)
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=5)

@@ -24,7 +24,7 @@ def ace(labels: NDArray[np.bool_], risks: Floats, weights: Weights) -> Floats:
     labels, risks = labels[rows], risks[rows]
     x = np.log(risks)
     x -= np.median(x)
-    intercept, slope = _fit(x, labels, np.ones(len(x)), 0.0, 0.0)
+    intercept, slope = fit_logistic_line(x, labels, np.ones(len(x)), 0.0, 0.0)
     by_mass = np.searchsorted(np.quantile(x, np.linspace(0, 1, MASS_BINS)), x)
     rising_odds = np.clip(np.sign(slope) * (intercept + slope * x), -SATURATED, SATURATED)
     stretched = x + (1 - 1 / max(abs(slope), 1)) * rising_odds
@@ -67,7 +67,7 @@ def _replicates(
         if outcomes == 0 or outcomes == total:
             errors[b] = np.nan
             continue
-        level, rise = _fit(centre, positive, mass, intercept, slope)
+        level, rise = fit_logistic_line(centre, positive, mass, intercept, slope)
         for k in range(len(positive)):
             error += abs(mass[k] / (1 + np.exp(-level - rise * centre[k])) - sums[k, 2, b])
         errors[b] = error / total
@@ -75,7 +75,7 @@ def _replicates(
 
 
 @njit(cache=True, error_model="numpy")
-def _fit(
+def fit_logistic_line(
     x: Floats, labels: NDArray[np.bool_], mass: Floats, intercept: float, slope: float
 ) -> tuple[float, float]:
     """Newton's method, backing off while a step ends steeply downhill."""

@@ -1,6 +1,6 @@
 """The `analyses` block, and how models are judged."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, FiniteFloat, PositiveInt, model_validator
 
@@ -9,6 +9,7 @@ from ehrdrift.registry import METRICS
 from ehrdrift.study.base import Settings, Several, Text
 from ehrdrift.study.groups import Subgroup
 from ehrdrift.study.models import Reference
+from ehrdrift.study.retraining import Retraining
 
 
 def _known_metrics(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,12 +62,6 @@ class Attribution(Settings):
         if "oe" in self.metrics and self.empty_value is not None and self.empty_value <= 0:
             raise ValueError("O:E is judged on its log, so `empty_value` must be above 0. Drop it.")
         return self
-
-
-class Retraining(Settings):
-    """What would retraining have bought?"""
-
-    policies: Several[Literal["never", "cumulative"]] = ("never", "cumulative")
 
 
 class Analyses(Settings):

@@ -1,29 +1,53 @@
-"""Which policy to adopt."""
+"""Which policy to adopt, and whether to update now."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ehrdrift.stats.estimates import Estimates
 
+Gains = Mapping[str, Estimates]
+"""For each judged metric, every policy's gain over the first, which never updates."""
+Costs = Sequence[tuple[int, int]]
 
-def recommend(
-    updates: Sequence[int], gains: Mapping[str, Estimates], margins: Mapping[str, float]
-) -> int | None:
-    """Of the policies not shown to be worse than another, the one with the fewest updates.
 
-    Weak evidence decides nothing: it must be shown to be within the margins of the rest of them.
+def recommend(costs: Costs, gains: Gains, margins: Mapping[str, float]) -> int | None:
+    """The cheapest policy that is shown to be within the margins of every other.
+
+    Weak evidence decides nothing: one that updates must also be shown to gain something. Intervals
+    hold for all rivals at once, which allows for the best having been picked on these same steps.
     """
-    if not gains or not any(updates):
+    if not gains or len(costs) < 2:
         return None
-    # Each is indexed by a policy, then by its rival.
-    close = np.ones((len(updates), len(updates)), dtype=bool)
-    worse = ~close
-    for (name, gain), policy in product(gains.items(), range(len(updates))):
-        lower, upper = gain.derive(gain.values - gain.values[policy]).simultaneous_interval()
-        close[policy] &= upper < margins[name]
-        worse[policy] |= (lower > 0) & (upper >= margins[name])
-    contenders = np.flatnonzero(~worse.any(axis=1)).tolist()
-    cheapest = min(contenders, key=lambda policy: updates[policy], default=None)
-    return cheapest if cheapest is not None and close[cheapest, contenders].all() else None
+    for policy in sorted(range(len(costs)), key=costs.__getitem__):
+        shortfalls = {
+            n: gain.derive(gain.values - gain.values[policy]) for n, gain in gains.items()
+        }
+        close = all(
+            (s.simultaneous_interval()[1] < margins[n]).all() for n, s in shortfalls.items()
+        )
+        useful = any(gain.simultaneous_interval()[0][policy] > 0 for gain in gains.values())
+        if close and (useful or not any(costs[policy])):
+            return policy
+    return None
+
+
+def update_now(
+    costs: Costs, gains: Gains, margins: Mapping[str, float], verdicts: Mapping[str, str]
+) -> tuple[Literal["yes", "no", "unclear"], int | None]:
+    """From the latest period alone: the answer and, if one is shown to help, the policy.
+
+    `verdicts` are those of the first model, and catch a break that no update has yet seen.
+    """
+    for name, gain in gains.items():
+        helps: NDArray[np.bool_] = gain.simultaneous_interval()[0] > 0
+        helps &= gain.estimate >= margins[name]
+        if helps.any():
+            near_best = helps & (gain.estimate >= gain.estimate[helps].max() - margins[name])
+            return "yes", min(np.flatnonzero(near_best).tolist(), key=costs.__getitem__)
+    if "decayed" in verdicts.values():
+        return "yes", None
+    small = all((gain.simultaneous_interval()[1] < margins[n]).all() for n, gain in gains.items())
+    return "no" if small and set(verdicts.values()) == {"stable"} else "unclear", None

@@ -1,43 +1,56 @@
-"""Replays refitting step by step: train through one period, predict the next."""
+"""Refits at each step on one kind of window, and predicts all later periods."""
 
-from itertools import pairwise
+from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 
 from ehrdrift.analyses.predictions import Predictions
-from ehrdrift.cohorts.cohort import Cohort, Rows
-from ehrdrift.models.fits import fit_without, held_out_draws
-from ehrdrift.models.trainer import Trainer, can_train
-from ehrdrift.stats.metric import Scale
+from ehrdrift.analyses.retraining.steps import Steps, Window
+from ehrdrift.cohorts.cohort import Rows
+from ehrdrift.models.fits import Fit, fit_without, held_out_draws
+from ehrdrift.models.trainer import Trainer
+
+FEWEST_IN_A_FIT = 5  # patients with the outcome, and without, once a fold is held out
 
 
-def update_steps(cohort: Cohort) -> list[int]:
-    """The periods at whose start there are new labels, and enough in all to train on."""
-    steps, used = [], 0
+@dataclass(frozen=True)
+class Refits:
+    by_step: dict[int, Predictions]
+    """Scores of the window's held-out rows, and of the periods from that step on."""
+
+
+def run_refits(
+    trainer: Trainer,
+    delay: float,
+    window: Window = None,
+    half_life: float | None = None,
+    same_size: bool = False,
+) -> Refits:
+    """Each refit keeps its fold out, as the baseline does, so only the rows' dates differ."""
+    cohort, steps = trainer.cohort, Steps(trainer.cohort, timedelta(seconds=delay))
+    first_size = len(cohort.select(Rows(cohort.training)))
+    by_step = {}
     for step in cohort.later:
-        today = cohort.periods[step].start
-        gained = len(cohort.select(Rows(range(cohort.later.start, step), known_by=today)))
-        if gained > used and can_train(cohort, Rows(range(step), known_by=today)):
-            steps.append(step)
-            used = gained
-    return steps
+        if (rows := steps.window(step, window)) is None:
+            continue
+        share = min(first_size / len(cohort.select(rows)), 1.0) if same_size else 1.0
+        fits = [
+            fit_without(fold, tuple(trainer.blocks), rows.periods, rows.known_by, share, half_life)
+            for fold in held_out_draws(trainer.training)
+        ]
+        if all(min(cohort.count(cohort.select(fit.rows))) >= FEWEST_IN_A_FIT for fit in fits):
+            by_step[step] = _predictions(trainer, fits, rows, step)
+    return Refits(by_step)
 
 
-def run_cumulative(trainer: Trainer) -> Predictions:
-    """Each refit keeps its fold out, as the baseline does, so only the later rows differ."""
-    cohort, steps = trainer.cohort, update_steps(trainer.cohort)
-    folds = held_out_draws(trainer.training)
-    end = len(cohort.periods)
-    rows = cohort.select(Rows(range(min(steps, default=end), end)))
-    scores = np.empty((1, len(folds), len(rows)), dtype=np.float32)
-    scale: Scale = "logit"
-    for step, replaced in pairwise([*steps, end]):
-        served = cohort.select(Rows(range(step, replaced)))
-        for refit, held_out in enumerate(folds):
-            today = cohort.periods[step].start
-            trained = trainer.train(
-                fit_without(held_out, tuple(trainer.blocks), range(step), today)
-            )
-            scores[0, refit, np.searchsorted(rows, served)] = trainer.predict(trained, served)
-            scale = trained.model.scale
-    return Predictions(rows, scores, scale, {"updates": len(steps)})
+def _predictions(trainer: Trainer, fits: list[Fit], window: Rows, step: int) -> Predictions:
+    cohort = trainer.cohort
+    later = cohort.select(Rows(range(step, len(cohort.periods))))
+    rows = np.concatenate([cohort.select(window), later])
+    scores = np.full((1, len(fits), len(rows)), np.nan, dtype=np.float32)
+    for refit, (fit, fold) in enumerate(zip(fits, held_out_draws(trainer.training), strict=True)):
+        trained = trainer.train(fit)
+        tested = np.concatenate([cohort.select(Rows(window.periods, fold, window.known_by)), later])
+        scores[0, refit, np.searchsorted(rows, tested)] = trainer.predict(trained, tested)
+    return Predictions(rows, scores, trained.model.scale)

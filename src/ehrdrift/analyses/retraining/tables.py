@@ -1,6 +1,6 @@
-"""Each policy's metrics by step, and its mean gain over never updating."""
+"""Each policy's metrics by step, its gain over never updating, and the advice that follows."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,76 +8,127 @@ import pandas as pd
 
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.measuring import difference_columns, level_columns, measure, metric_named
-from ehrdrift.analyses.predictions import Predictions
-from ehrdrift.analyses.retraining.choice import recommend
+from ehrdrift.analyses.retraining.backtest import Backtest
+from ehrdrift.analyses.retraining.choice import recommend, update_now
+from ehrdrift.analyses.retraining.plan import CUMULATIVE, SAME_SIZE, batch_name
+from ehrdrift.analyses.retraining.replay import Path, Replay
+from ehrdrift.analyses.retraining.steps import Steps
+from ehrdrift.cohorts.cohort import Rows
 from ehrdrift.stats.estimates import Estimates
+from ehrdrift.study.retraining import Retraining
 
 Row = dict[str, Any]
 INTERVAL = ("estimate", "lower", "upper")
 COLUMNS = {
-    "steps": ("model", "policy", "period", "metric", *INTERVAL),
-    "policies": ("model", "policy", "metric", "updates", *INTERVAL, "recommended"),
+    "steps": ("model", "policy", "period", "metric", *INTERVAL, "updated"),
+    "policies": ("model", "policy", "metric", "updates", *INTERVAL, "recommended", "update"),
+    "now": ("model", "period", "answer", "policy", "metric", *INTERVAL),
+    "sources": ("model", "source", "metric", *INTERVAL),
+    "matrix": ("model", "trained_through", "period", "metric", "estimate"),
 }
 
 
-def summarise(evidence: Evidence) -> dict[str, pd.DataFrame]:
-    cohort, evaluation = evidence.cohort, evidence.evaluation
-    steps: list[Row] = []
-    policies: list[Row] = []
+def summarise(evidence: Evidence, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    retraining = Retraining(**settings)
+    steps = Steps(evidence.cohort, retraining.delay)
+    tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model in evidence.fits:
-        updates, untested, paths = _policy_paths(evidence, model)
-        by_step = {
-            cohort.periods[step].label: measure(
-                cohort, paths, cohort.in_period(step), evaluation.measured, evaluation.bootstraps
-            ).metrics
-            for step in cohort.later
-        }
-        gains = {
-            name: _mean_gain(name, Estimates.stack([step[name] for step in by_step.values()]))
-            for name in evaluation.measured
-        }
-        for gain in gains.values():
-            gain.values[untested] = np.nan
-        margins = {name: metric_named(name).as_loss(size) for name, size in evaluation.margins}
-        judged = {name: gains[name] for name in margins if np.isfinite(gains[name].estimate).all()}
-        chosen = recommend(list(updates.values()), judged, margins)
-        for index, (policy, count) in enumerate(updates.items()):
-            for name in evaluation.metrics:
-                row = {"model": model, "policy": policy, "metric": name}
-                steps += (
-                    row | {"period": period} | level_columns(name, step[name][index])
-                    for period, step in by_step.items()
-                )
-            choice = {"updates": count, "recommended": index == chosen}
-            for name, gain in gains.items():
-                row = {"model": model, "policy": policy, "metric": name}
-                policies.append(row | choice | difference_columns(gain[index]))
-    tables = {"steps": steps, "policies": policies}
+        replay = Replay(evidence, model, steps)
+        paths = {name: replay.path(p) for name, p in retraining.policies.items() if replay.suits(p)}
+        backtest = Backtest.of(replay, list(paths.values()), evidence.evaluation.measured)
+        for table, rows in {
+            "steps": _step_rows(replay, paths, backtest),
+            "policies": _policy_rows(replay, paths, backtest),
+            "now": _now_rows(replay, paths, backtest),
+            "sources": _source_rows(replay, paths),
+            "matrix": _matrix_rows(replay),
+        }.items():
+            tables[table] += ({"model": model} | row for row in rows)
     return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
 
 
-def _policy_paths(evidence: Evidence, model: str) -> tuple[dict[str, int], list[bool], Predictions]:
-    """Each policy's updates, whether none was ever tested, and its scores.
-
-    Those are the baseline's until the first update, so an untested policy would seem to gain
-    exactly nothing.
-    """
-    cohort, baseline = evidence.cohort, evidence.predictions(model, "baseline")
-    updates, untested, paths = {"never": 0}, [False], [baseline.scores[0]]
-    for policy in (batch for batch in evidence.fits[model] if batch != "baseline"):
-        updated = evidence.predictions(model, policy)
-        path = baseline.scores[0].copy()
-        path[:, np.searchsorted(baseline.rows, updated.rows)] = updated.scores[0]
-        paths.append(path)
-        updates[policy] = updated.facts["updates"]
-        served = np.unique(cohort.period[updated.rows])
-        untested.append(not any(cohort.can_judge(cohort.in_period(step)) for step in served))
-    return updates, untested, replace(baseline, scores=np.stack(paths))
+def _step_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
+    for index, (policy, path) in enumerate(paths.items()):
+        for name in replay.evaluation.metrics:
+            for position, step in enumerate(replay.cohort.later):
+                row = {
+                    "policy": policy,
+                    "period": replay.cohort.periods[step].label,
+                    "metric": name,
+                }
+                level = level_columns(name, backtest.levels[name][position, index])
+                yield row | level | {"updated": step in path.updates}
 
 
-def _mean_gain(name: str, levels: Estimates) -> Estimates:
-    """From steps by policies to one estimate a policy, over the steps with enough outcomes."""
-    judged = np.isfinite(levels.estimate).all(axis=1)
-    levels = levels[judged] if judged.any() else levels
-    loss = metric_named(name).loss(levels.values)
-    return levels.derive((loss[:, :1] - loss).mean(axis=0))
+def _grounds(
+    replay: Replay, paths: dict[str, Path], backtest: Backtest, gains: dict[str, Estimates]
+) -> tuple[list[tuple[int, int]], dict[str, Estimates], dict[str, float]]:
+    """The costs, gains and margins of the tested policies, in the metrics that can be judged."""
+    costs = [list(paths.values())[index].cost for index in backtest.tested]
+    margins = {name: metric_named(name).as_loss(size) for name, size in replay.evaluation.margins}
+    tested = {name: gains[name][backtest.tested] for name in margins}
+    return (
+        costs,
+        {n: gain for n, gain in tested.items() if np.isfinite(gain.estimate).all()},
+        margins,
+    )
+
+
+def _joint_columns(gain: Estimates, index: int) -> Row:
+    """An interval that holds for all the policies at once, and so for one picked as the best."""
+    ends = (gain.estimate, *gain.simultaneous_interval())
+    return {column: values[index] for column, values in zip(INTERVAL, ends, strict=True)}
+
+
+def _policy_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
+    gains = backtest.gains()
+    choice = recommend(*_grounds(replay, paths, backtest, gains))
+    chosen = None if choice is None else backtest.tested[choice]
+    for index, (policy, path) in enumerate(paths.items()):
+        row = {"policy": policy, "updates": len(path.updates), "update": path.policy.update}
+        for name, gain in gains.items():
+            yield (
+                row | {"metric": name, "recommended": index == chosen} | _joint_columns(gain, index)
+            )
+
+
+def _now_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
+    if not backtest.judged:
+        return
+    cohort, gains = replay.cohort, backtest.gains(latest_only=True)
+    everything = cohort.select(Rows(range(len(cohort.periods))))
+    verdicts = replay.first.latest_verdicts(cohort, replay.evaluation, everything)
+    costs, judged, margins = _grounds(replay, paths, backtest, gains)
+    answer, choice = update_now(costs, judged, margins, verdicts)
+    row = {"period": cohort.periods[cohort.later[backtest.judged[-1]]].label, "answer": answer}
+    if choice is None:
+        yield row
+        return
+    policy = list(paths)[backtest.tested[choice]]
+    for name, gain in judged.items():
+        yield row | {"policy": policy, "metric": name} | _joint_columns(gain, choice)
+
+
+def _source_rows(replay: Replay, paths: dict[str, Path]) -> Iterator[Row]:
+    """Splits the gain of refitting on everything at a refit on as many rows as the first model."""
+    if SAME_SIZE not in replay.batches:
+        return
+    compared = [paths["never"], replay.path(CUMULATIVE, SAME_SIZE), replay.path(CUMULATIVE)]
+    for name, gain in Backtest.of(replay, compared, ["auroc", "oe"]).gains().items():
+        more_rows = gain.derive(gain.values[2] - gain.values[1])
+        for source, part in {"newer rows": gain[1], "more rows": more_rows}.items():
+            yield {"source": source, "metric": name} | difference_columns(part)
+
+
+def _matrix_rows(replay: Replay) -> Iterator[Row]:
+    cohort, batch = replay.cohort, batch_name(CUMULATIVE)
+    refitted = replay.refits(batch).values() if batch in replay.batches else ()
+    for deployed in (replay.first, *refitted):
+        for period in range(deployed.since, len(cohort.periods)):
+            found = measure(cohort, deployed.predictions, cohort.in_period(period), ["auroc"], 0)
+            yield {
+                "trained_through": cohort.periods[deployed.since - 1].label,
+                "period": cohort.periods[period].label,
+                "metric": "auroc",
+                "estimate": float(found.metrics["auroc"][0].estimate),
+            }

@@ -1,48 +1,91 @@
-"""What would retraining have bought?"""
+"""Which way of updating to adopt, and whether to update now."""
 
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
-from ehrdrift.report.words import counted, title, with_interval
+from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults, Tone
+from ehrdrift.report.words import counted, number, title, with_interval
 
 HEADING = "Retraining, back-tested"
-QUESTION = "Would retraining have helped?"
-POLICIES = {"cumulative": "Refitting on all known labels each period"}
+NOW, POLICY = "Should the model be updated now?", "Would retraining have helped?"
+TONES: dict[str, Tone] = {"yes": "decayed", "no": "stable", "unclear": "unclear"}
+NOUNS = {"refit": "refit", "recalibrate": "recalibration"}
 
 
 def answers(task: TaskResults) -> Iterator[Answer]:
-    policies = task.tables["retraining"]["policies"]
-    if policies.empty:
-        yield Answer(QUESTION, "It cannot be tested: given scores cannot be retrained here.")
-    for model, rows in policies.groupby("model", sort=False):
+    tables = task.tables["retraining"]
+    for model, rows in tables["policies"].groupby("model", sort=False):
+        now, sources = (tables[name][tables[name].model == model] for name in ("now", "sources"))
+        if len(now):
+            policy = next(iter(now.policy.dropna()), None)
+            facts = {"update_now": now.answer.iloc[0], "policy": policy}
+            yield Answer(NOW, _now(now), model, TONES[now.answer.iloc[0]], facts)
         chosen = next(iter(rows[rows.recommended].policy), None)
-        updating = rows[rows.updates > 0].dropna(subset="estimate")
-        if (rows.policy == "never").all():
-            text = "It was not tested: the study names no policy that updates the model."
-        elif updating.empty:
-            text = "It cannot be tested: no period with enough outcomes follows an update."
-        else:
-            opening = {None: "The data cannot tell.", "never": "No, or not by enough to matter."}
-            text = " ".join([opening.get(chosen, "Yes."), *_gains(updating)])
-            if chosen == "never":
-                last = task.tables["retraining"]["steps"].period.iloc[-1]
-                text += f" No update has yet had the chance to learn from {last}."
-        yield Answer(QUESTION, text, str(model), facts={"recommended": chosen})
+        yield Answer(POLICY, _policy(rows, chosen, sources), model, facts={"recommended": chosen})
 
 
-def _gains(updating: pd.DataFrame) -> Iterator[str]:
-    for policy, rows in updating.groupby("policy", sort=False):
-        gains = " and ".join(
-            f"{with_interval(row)} in {'log ' * (row.metric == 'oe')}{title(row.metric)}"
-            for row in rows[rows.metric.isin(["auroc", "oe"])].itertuples()
+def _gains(rows: pd.DataFrame) -> str:
+    return " and ".join(
+        f"{with_interval(row)} in {'log ' * (row.metric == 'oe')}{title(row.metric)}"
+        for row in rows[rows.metric.isin(["auroc", "oe"])].dropna(subset="estimate").itertuples()
+    )
+
+
+def _now(rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    if pd.notna(first.policy):
+        return (
+            f"Yes. In {first.period}, the policy {first.policy} would have gained {_gains(rows)} "
+            "over the first model."
         )
-        updates = counted(rows.updates.iloc[0], "update")
-        yield (
-            f"{POLICIES[str(policy)]} ({updates}) gains {gains} over never updating, on average "
-            "across the periods since training."
+    return {
+        "yes": f"Yes: the first model is decayed in {first.period}. No update is yet shown to "
+        "repair that, so test one before relying on it.",
+        "no": f"No. The first model is stable in {first.period}, and no update would have "
+        "gained enough to matter there.",
+        "unclear": f"The data cannot tell. In {first.period} the first model is not shown to be "
+        "decayed, nor any update to matter, but neither is ruled out.",
+    }[first.answer]
+
+
+def _policy(rows: pd.DataFrame, chosen: str | None, sources: pd.DataFrame) -> str:
+    updating = rows[rows.updates > 0].dropna(subset="estimate")
+    if (rows.policy == "never").all():
+        return "It was not tested: the study names no policy that can update this model."
+    if chosen == "never":
+        return (
+            "No, or not by enough to matter: on average over the periods since training, never "
+            "updating is within the margins of every other policy."
         )
+    if updating.empty:
+        return "It cannot be tested: no period with enough outcomes follows an update."
+    if chosen is None:
+        best = updating.loc[updating[updating.metric == "auroc"].estimate.idxmax()].policy
+        return (
+            "No policy can be recommended: none is shown to be both useful and close to the best "
+            f"in discrimination and calibration. The largest mean gain in AUROC is that of {best}: "
+            f"{_gains(rows[rows.policy == best])}."
+        )
+    own = rows[rows.policy == chosen]
+    updates = counted(own.updates.iloc[0], NOUNS[own["update"].iloc[0]])
+    return (
+        f"Yes. The cheapest policy that is shown to be close to the best is {chosen} ({updates}). "
+        f"On average over the periods since training it gains {_gains(own)} over never updating."
+        + (_sources(sources) if own["update"].iloc[0] == "refit" else "")
+    )
+
+
+def _sources(sources: pd.DataFrame) -> str:
+    parts = (
+        sources[sources.metric == "auroc"].dropna(subset="estimate").set_index("source").estimate
+    )
+    if len(parts) < 2 or parts.sum() <= 0:
+        return ""
+    return (
+        f" Of the gain in AUROC from refitting on everything, {number(parts['newer rows'])} comes "
+        f"from newer rows and {number(parts['more rows'])} from having more of them."
+    )
 
 
 def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
@@ -51,17 +94,23 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             yield from task.picture(
                 "retraining",
                 f"{model}_policies",
-                "Each update uses only the labels known when its period began, and is tested on "
-                "that period. The gap between the lines is what updating buys.",
+                "Each update, marked by a dot, uses only the labels known when its period began, "
+                "and is tested on that period. The band is the 95% interval of never updating.",
             )
-            updating = rows[rows.policy != "never"]
+            updating = rows[(rows.policy != "never") & rows.metric.isin(["auroc", "oe"])]
             if updating.estimate.notna().any():
                 yield Table(
                     f"Mean gain over never updating for {task.name}, {model}",
-                    ["Metric", *updating.policy.unique()],
+                    ["Policy", "Updates", *map(title, updating.metric.unique())],
                     [
-                        [title(metric), *map(with_interval, own.itertuples())]
-                        for metric, own in updating.groupby("metric", sort=False)
+                        [policy, str(own.updates.iloc[0]), *map(with_interval, own.itertuples())]
+                        for policy, own in updating.groupby("policy", sort=False)
                     ],
-                    note="Positive is better. The gain in O:E is the fall in its absolute log.",
+                    note="Positive is better. The gain in O:E is the fall in its absolute log. "
+                    "Intervals hold for all policies at once.",
                 )
+            yield from task.picture(
+                "retraining",
+                f"{model}_matrix",
+                "Along a row, one model ages. Down a column, newer models meet the same patients.",
+            )

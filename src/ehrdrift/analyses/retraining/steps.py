@@ -1,0 +1,52 @@
+"""What is known at the start of each period, and so what an update there can learn from."""
+
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ehrdrift.cohorts.cohort import Cohort, Index, Rows
+from ehrdrift.models.trainer import can_train
+
+Window = int | Literal["training"] | None
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A step is the start of a period, and is named by that period's index."""
+
+    cohort: Cohort
+    delay: timedelta
+
+    def known(self, periods: range, step: int) -> Rows:
+        today = datetime.combine(self.cohort.periods[step].start, time())
+        return Rows(periods, known_by=today - self.delay)
+
+    def known_rows(self, periods: range, step: int) -> Index:
+        return self.cohort.select(self.known(periods, step))
+
+    @cached_property
+    def with_new_labels(self) -> list[int]:
+        later = self.cohort.later
+        counts = [len(self.known_rows(range(later.start, step), step)) for step in later]
+        return [step for step, gained in zip(later[1:], np.diff(counts), strict=True) if gained]
+
+    def window(self, step: int, window: Window, earliest: int = 0) -> Rows | None:
+        """The latest periods with known labels, or None if there are too few.
+
+        Where labels are slow, the latest period has hardly any, so the window reaches further back
+        until it has enough outcomes and half the rows that it usually would.
+        """
+        if step not in self.with_new_labels:
+            return None
+        length = len(self.cohort.training) if window == "training" else window or step
+        latest = int(self.cohort.period[self.known_rows(range(step), step)[-1]])
+        usual = min(length / step, 1) * np.searchsorted(self.cohort.period, step)
+        for first in range(max(latest + 1 - length, earliest), earliest - 1, -1):
+            rows = self.known(range(first, step), step)
+            large = first == earliest or 2 * len(self.cohort.select(rows)) >= usual
+            if large and can_train(self.cohort, rows):
+                return rows
+        return None

@@ -1,0 +1,28 @@
+"""Logistic recalibration: new log odds = intercept + slope * old log odds."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ehrdrift.stats.ace import fit_logistic_line
+from ehrdrift.stats.metric import Floats
+
+
+def recalibration(
+    labels: NDArray[np.bool_], logits: Floats, fit_slope: bool
+) -> tuple[float, float]:
+    """The intercept and slope of greatest likelihood.
+
+    A slope that is not positive would reverse the ranking, which is no recalibration, so the
+    intercept is then fitted alone.
+    """
+    if fit_slope:
+        intercept, slope = fit_logistic_line(logits, labels, np.ones(len(labels)), 0.0, 0.0)
+        if slope > 0:
+            return intercept, slope
+    # The likelihood is greatest where expected and observed outcomes are equal.
+    low, high = -60.0, 60.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if expit(logits + middle).sum() < labels.sum() else (low, middle)
+    return low, 1.0
