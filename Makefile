@@ -7,10 +7,10 @@ BIN := .venv/bin
 run: install
 	$(BIN)/snakemake --cores $(CORES)
 
-test: install lint
+test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
-lint: install
+lint: .venv/neural
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,4 +24,9 @@ install: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+# torch is large, and only the tests need it.
+.venv/neural: .venv/installed
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[neural]'
 	touch $@

@@ -26,6 +26,11 @@ MODELS = {
     "lightgbm": "ehrdrift.models.lightgbm:LightGBM",
     "xgboost": "ehrdrift.models.xgboost:XGBoost",
     "logistic": "ehrdrift.models.scikit_learn:Logistic",
+    "mlp": "ehrdrift.models.neural.models:Perceptron",
+    "gru": "ehrdrift.models.neural.models:GRU",
+    "cnn": "ehrdrift.models.neural.models:CNN",
+    "atcn": "ehrdrift.models.neural.models:ATCN",
+    "atrn": "ehrdrift.models.neural.models:ATRN",
     "scores": "ehrdrift.models.scores:GivenScores",
 }
 IMPORTED_MODEL = "ehrdrift.models.scikit_learn:ImportedClassifier"

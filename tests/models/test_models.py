@@ -12,22 +12,27 @@ from sklearn.preprocessing import StandardScaler
 from ehrdrift.cohorts.cohort import Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.models.fits import fit_without, held_out_draws
-from ehrdrift.models.trainer import Trainer
 from ehrdrift.registry import MODELS
-from ehrdrift.study.models import Training
-from studies import drifting_table, run_study, table_study
+from studies import drifting_table
+from trainers import (
+    GROUPS,
+    NETWORKS,
+    first_fit,
+    needs_torch,
+    prepared,
+    scores_in,
+    trainer_of,
+    training,
+)
 
-GROUPS = ("steady", "fragile", "noise")
+MLP = pytest.param("mlp", marks=needs_torch)
 TRAINED = [
-    *(name for name in MODELS if name != "scores"),
+    *(name for name in MODELS if name not in ("scores", *NETWORKS)),
+    *(pytest.param(name, marks=needs_torch) for name in NETWORKS),
     "sklearn.ensemble.RandomForestClassifier",
     "sklearn.ensemble.HistGradientBoostingClassifier",  # takes only dense input
     "sklearn.svm.LinearSVC",  # gives no probabilities
 ]
-
-
-def prepared(folder, table):
-    return run_study(folder, **table_study(folder, table, analyses={}))
 
 
 @pytest.fixture(scope="module")
@@ -38,24 +43,6 @@ def table():
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, table):
     return prepared(tmp_path_factory.mktemp("models"), table)
-
-
-def training(kind, params=None, **changes):
-    shared = {"refits": 5, "reference": "held_out", "device": "cpu", "seed": 0} | changes
-    return Training(model={"type": kind, "params": params or {}}, **shared)
-
-
-def trainer_of(run, kind, params=None, **changes):
-    blocks = {name: run.block(name) for name in GROUPS}
-    return Trainer(training(kind, params, **changes), run.arrays(), blocks)
-
-
-def first_fit(trainer, groups=GROUPS):
-    return trainer.train(fit_without((0.0, 0.2), groups, trainer.cohort.training))
-
-
-def scores_in(trainer, period, groups=GROUPS):
-    return trainer.predict(first_fit(trainer, groups), trainer.cohort.in_period(period))
 
 
 @pytest.mark.parametrize("kind", TRAINED)
@@ -74,7 +61,7 @@ def test_learns_repeats_itself_and_can_be_kept(run, table, kind):
     )
 
 
-@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "logistic"])
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "logistic", MLP])
 def test_nothing_is_learnt_from_rows_that_are_tested(tmp_path, run, table, kind):
     trainer = trainer_of(run, kind)
     held_out = run.cohort().subject_id.iloc[trainer.cohort.select(Rows(range(1), (0.0, 0.2)))]
@@ -86,7 +73,7 @@ def test_nothing_is_learnt_from_rows_that_are_tested(tmp_path, run, table, kind)
     np.testing.assert_array_equal(scores_in(other, 1), scores_in(trainer, 1))
 
 
-@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "logistic"])
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "logistic", MLP])
 def test_a_group_with_nothing_in_it_predicts_a_constant(tmp_path, table, kind):
     late = table.assign(noise=table.noise.where(table.day >= "2016"))
     scores = scores_in(trainer_of(prepared(tmp_path, late), kind), 1, ("noise",))

@@ -1,9 +1,8 @@
 """Trains any Fit, and predicts with the result."""
 
 import hashlib
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
+from ehrdrift.models.balance import Balance, favouring_positives, measured_correction, times_odds
 from ehrdrift.models.base import Encoder, Examples, Model
 from ehrdrift.models.fits import Fit
-from ehrdrift.registry import load
-from ehrdrift.stats.metric import Scale
-from ehrdrift.study.models import Training
+from ehrdrift.models.selection import validation_loss
+from ehrdrift.registry import MODELS, load
+from ehrdrift.study.models import ModelSettings, Training
 
 FEWEST_TO_TRAIN = 20
 """Patients with the outcome, and without it."""
@@ -33,6 +33,8 @@ class Trained:
     fit: Fit
     model: Model
     encoders: dict[str, Encoder]
+    correction: float = 1.0
+    """The factor on the odds that undoes oversampling and weighting."""
 
 
 class Trainer:
@@ -40,33 +42,30 @@ class Trainer:
 
     def __init__(self, training: Training, cohort: Cohort, blocks: Mapping[str, Block]) -> None:
         self.training, self.cohort, self.blocks = training, cohort, blocks
-        self._rows: Rows | None = None
+        self._encoded_for: tuple[Rows, ModelSettings] | None = None
         self._encoders: dict[str, Encoder] = {}
         self._encoded: dict[tuple[int, bytes], tuple[Encoder, Any]] = {}
 
     def train(self, fit: Fit) -> Trained:
         settings = self.training.model
-        model: Model = load(settings.implementation)(
-            settings, self._seed(fit), self.training.device
-        )
-        if fit.rows != self._rows:
-            self._rows, self._encoders, self._encoded = fit.rows, {}, {}
-        rows = self._thinned(fit.rows)
-        for group in set(fit.groups) - self._encoders.keys():
-            self._encoders[group] = model.fit_encoder(self.blocks[group], rows)
-        trained = Trained(fit, model, {group: self._encoders[group] for group in fit.groups})
+        rows, validation = self._thinned(fit.rows), self._thinned(fit.validation)
         if not (settings.given or self._has_both_labels(rows)):
             raise StudyError(
                 f"{self.cohort.key}: holding out one fold leaves a single class to train on. "
                 "Use smaller clusters, a larger `keep_negatives`, or a later `train_until`."
             )
-        validation = self._thinned(fit.validation)
         rest = np.setdiff1d(rows, validation, assume_unique=True)
-        if model.stops_early and self._has_both_labels(validation) and self._has_both_labels(rest):
-            model.fit(self._examples(trained, rest), self._examples(trained, validation))
-        else:
-            model.fit(self._examples(trained, rows), None)
-        return trained
+        if not (self._has_both_labels(validation) and self._has_both_labels(rest)):
+            return self._fitted(self._prepared(fit, settings.candidates[0]), rows, None)
+        if settings.grid:
+            best = self._best_of_grid(fit, rest, validation)
+            if self._needs_validation(best.model):
+                return best
+            settings = best.model.settings
+        prepared = self._prepared(fit, settings)
+        if self._needs_validation(prepared.model):
+            return self._fitted(prepared, rest, validation)
+        return self._fitted(prepared, rows, None)
 
     def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
         if not len(rows):
@@ -74,7 +73,51 @@ class Trainer:
         chunks = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
         encoded = (self._examples(trained, chunk, keep=len(chunks) == 1) for chunk in chunks)
         scores = np.concatenate([trained.model.predict(chunk.features) for chunk in encoded])
-        return _unthinned(scores, trained.model.scale, self._kept)
+        return times_odds(scores, trained.model.scale, self._kept * trained.correction)
+
+    def _prepared(self, fit: Fit, settings: ModelSettings) -> Trained:
+        """A new model with its encoders, which may depend on its parameters."""
+        model: Model = load(settings.implementation)(
+            settings, self._seed(fit), self.training.device
+        )
+        if (fit.rows, settings) != self._encoded_for:
+            self._encoded_for, self._encoders, self._encoded = (fit.rows, settings), {}, {}
+        for group in set(fit.groups) - self._encoders.keys():
+            self._encoders[group] = model.fit_encoder(self.blocks[group], self._thinned(fit.rows))
+        return Trained(fit, model, {group: self._encoders[group] for group in fit.groups})
+
+    def _fitted(self, prepared: Trained, rows: Index, validation: Index | None) -> Trained:
+        model, labels = prepared.model, self.cohort.label[rows]
+        balance = Balance.of(model.settings, labels)
+        training = self._examples(prepared, balance.oversampled(rows, labels))
+        held = None if validation is None else self._examples(prepared, validation)
+        # Stopping must aim at the same raised odds as training does.
+        watched = favouring_positives(held, balance.odds) if held and model.stops_early else None
+        model.fit(favouring_positives(training, balance.weight), watched)
+        if held and _measures_correction(model.settings) and model.scale == "probability":
+            risks = model.predict(held.features)
+            return replace(prepared, correction=measured_correction(risks, held))
+        return replace(prepared, correction=1 / balance.odds)
+
+    def _best_of_grid(self, fit: Fit, rows: Index, validation: Index) -> Trained:
+        tried = []
+        for settings in self.training.model.candidates:
+            trained = self._fitted(self._prepared(fit, settings), rows, validation)
+            model, held = trained.model, self._examples(trained, validation)
+            scores = times_odds(model.predict(held.features), model.scale, trained.correction)
+            tried.append((validation_loss(scores, model.scale, held), trained))
+        if len({trained.model.scale for _, trained in tried}) > 1:
+            raise StudyError(
+                "models: only some points of the `grid` give probabilities, so they cannot be "
+                "compared. Make them separate models."
+            )
+        loss, best = min(tried, key=lambda pair: pair[0])
+        print(f"The grid chose {best.model.settings.params}, at a validation loss of {loss:.4f}.")
+        return best
+
+    @staticmethod
+    def _needs_validation(model: Model) -> bool:
+        return model.stops_early or _measures_correction(model.settings)
 
     @property
     def _kept(self) -> float:
@@ -108,10 +151,6 @@ class Trainer:
         return int.from_bytes(hashlib.sha256(identity).digest()[:4]) >> 1
 
 
-def _unthinned(scores: NDArray[np.floating], scale: Scale, kept: float) -> NDArray[np.floating]:
-    """Keeping a share of the negatives divides the odds by that share (Elkan, 2001)."""
-    if kept == 1 or scale == "rank":
-        return scores
-    if scale == "logit":
-        return scores + math.log(kept)
-    return scores * kept / (scores * kept + 1 - scores)
+def _measures_correction(settings: ModelSettings) -> bool:
+    """An imported classifier's odds need not follow the classes' shares: a forest's barely move."""
+    return settings.rebalanced and settings.type not in MODELS

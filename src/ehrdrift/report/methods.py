@@ -54,6 +54,6 @@ def methods(study: Study) -> list[str]:
         sentences += (
             f"The model {name} cannot use a GPU, and ran on the CPU."
             for name, model in study.models.items()
-            if model.type not in ("xgboost", "scores")
+            if not model.neural and model.type not in ("xgboost", "scores")
         )
     return sentences

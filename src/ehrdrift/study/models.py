@@ -1,17 +1,22 @@
 """The `models` block, and how models are fitted."""
 
+import math
+from importlib.util import find_spec
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ehrdrift.errors import suggestion
 from ehrdrift.registry import IMPORTED_MODEL, MODELS
-from ehrdrift.study.base import Duration, Settings, Text
+from ehrdrift.study.base import Duration, Settings, Several, Text
 from ehrdrift.study.groups import Features
+from ehrdrift.study.networks import WIDTHS, Count, network_params
 
 Reference = Literal["held_out", "first_period"]
 Device = Literal["cpu", "cuda"]
 Refits = Annotated[int, Field(ge=1, le=100)]
+MOST_CANDIDATES = 64
 
 
 class ModelSettings(Settings):
@@ -19,6 +24,9 @@ class ModelSettings(Settings):
 
     type: str
     params: dict[str, Any] = {}
+    grid: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
+    oversample: Count | Literal["balanced"] = 1
+    positive_weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] | Literal["balanced"] = 1.0
     column: Text | None = None
     code: Text | None = None
     window: Duration | None = None
@@ -26,6 +34,22 @@ class ModelSettings(Settings):
     @property
     def given(self) -> bool:
         return self.type == "scores"
+
+    @property
+    def neural(self) -> bool:
+        return self.type in WIDTHS
+
+    @property
+    def rebalanced(self) -> bool:
+        return (self.oversample, self.positive_weight) != (1, 1)
+
+    @property
+    def candidates(self) -> list[Self]:
+        """These settings at each point of the grid, whatever the order of its keys."""
+        names = sorted(self.grid)
+        points = product(*(self.grid[name] for name in names))
+        params = (self.params | dict(zip(names, point, strict=True)) for point in points)
+        return [self.model_copy(update={"params": each, "grid": {}}) for each in params]
 
     @property
     def implementation(self) -> str:
@@ -49,6 +73,34 @@ class ModelSettings(Settings):
             raise ValueError("scores take `column` for a table or `code` for events, no `params`.")
         if not self.given and (self.column or self.code or self.window):
             raise ValueError("`column`, `code` and `window` need `type: scores`.")
+        if self.given and (self.grid or self.rebalanced):
+            raise ValueError(
+                "scores are not trained. Drop `grid`, `oversample`, `positive_weight`."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _grid_is_small(self) -> Self:
+        if twice := sorted(self.grid.keys() & self.params.keys()):
+            raise ValueError(f"'{twice[0]}' is in both `params` and `grid`. Keep one.")
+        if (points := math.prod(map(len, self.grid.values()))) > MOST_CANDIDATES:
+            raise ValueError(
+                f"the grid has {points:,} points, and every fit tries them all. "
+                f"Keep {MOST_CANDIDATES} or fewer."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _network_can_run(self) -> Self:
+        if not self.neural:
+            return self
+        for candidate in self.candidates:
+            network_params(self.type, candidate.params)
+        if not find_spec("torch"):
+            raise ValueError(
+                f"{self.type} needs torch, which is not installed. In ehrdrift's folder, run: "
+                "pip install -c envs/constraints.txt -e '.[neural]'"
+            )
         return self
 
 

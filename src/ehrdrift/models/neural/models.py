@@ -1,0 +1,113 @@
+"""The networks as Models. Each shows only how it differs from the others."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ehrdrift.cohorts.cohort import Index
+from ehrdrift.errors import StudyError
+from ehrdrift.features.block import Block
+from ehrdrift.features.sequences import SequenceEncoder
+from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.neural import branches, loop
+from ehrdrift.models.neural.inputs import Deferred, Inputs, SequenceRows
+from ehrdrift.models.neural.network import Network
+from ehrdrift.study.networks import NetworkParams, network_params
+from ehrdrift.threads import job_threads
+
+
+class Perceptron(Model):
+    """Dense layers on sparse input. It takes sequences flattened, as the boosters do."""
+
+    @property
+    def params(self) -> NetworkParams:
+        return network_params(self.settings.type, self.settings.params)
+
+    @property
+    def stops_early(self) -> bool:
+        return bool(self.params.patience)
+
+    def join(self, groups: Sequence[Any]) -> Inputs:
+        sequences = [group for group in groups if isinstance(group, SequenceRows)]
+        static = [group for group in groups if not isinstance(group, SequenceRows)]
+        static = static or [csr_matrix((len(sequences[0].rows), 0), dtype=np.float32)]
+        return Inputs(super().join(static), sequences)
+
+    def build(self, inputs: Inputs, log_odds: float) -> Network:
+        return Network(inputs.static.shape[1], [], self.params.depth or 2, self.params, log_odds)
+
+    def penalty(self, training: Examples) -> loop.Penalty | None:
+        """A term for a subclass to add to each batch's loss."""
+        return None
+
+    def fit(self, training: Examples, validation: Examples | None) -> None:
+        rate = float(np.average(training.labels, weights=training.weights))
+        with self._running():
+            network = self.build(training.features, math.log(rate / (1 - rate)))
+            self.validation_losses = loop.train(
+                network.to(self.device),
+                training,
+                validation,
+                self.params,
+                np.random.default_rng(self.seed),
+                self.penalty(training),
+            )
+        self.network = network.cpu()
+
+    def predict(self, features: Inputs) -> NDArray[np.floating]:
+        # In single precision a score's last bits depend on its place in the batch. That would
+        # break the ties between equal rows, and so move the AUROC of a group with few values.
+        with self._running():
+            network = deepcopy(self.network).to(self.device, torch.float64)
+            return loop.logits(network, features).float().cpu().numpy()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise StudyError(
+                f"device: torch {torch.__version__} finds no CUDA device. Set `device: cpu`, or "
+                "run a CUDA build of torch on a machine with a GPU."
+            )
+        torch.set_num_threads(job_threads())
+        with torch.random.fork_rng([0] if self.device == "cuda" else []):
+            torch.manual_seed(self.seed)
+            yield
+
+
+class SequenceNetwork(Perceptron):
+    """Sequences pass through branches, and join the other groups at one dense layer."""
+
+    branch: type[branches.Branch]
+
+    def fit_encoder(self, block: Block, rows: Index) -> Encoder:
+        if block.steps:
+            return Deferred(SequenceEncoder.fit(block, rows))
+        return super().fit_encoder(block, rows)
+
+    def build(self, inputs: Inputs, log_odds: float) -> Network:
+        shapes = inputs.channels_by_steps.items()
+        built = [self.branch(steps, channels, self.params) for steps, channels in shapes]
+        return Network(inputs.static.shape[1], built, 1, self.params, log_odds)
+
+
+class GRU(SequenceNetwork):
+    branch = branches.Recurrent
+
+
+class CNN(SequenceNetwork):
+    branch = branches.Convolutional
+
+
+class ATCN(SequenceNetwork):
+    branch = branches.AttentiveConvolutional
+
+
+class ATRN(SequenceNetwork):
+    branch = branches.AttentiveRecurrent

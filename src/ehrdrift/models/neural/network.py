@@ -1,0 +1,53 @@
+"""The shape that all networks share: any branches, then dense layers, then one logit."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ehrdrift.models.neural.branches import Branch
+from ehrdrift.models.neural.inputs import Batch
+from ehrdrift.models.neural.sparse import SparseLinear
+from ehrdrift.study.networks import NetworkParams
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    hidden: Tensor
+    """The last dense layer, before its activation and dropout."""
+
+
+class Network(nn.Module):
+    """The first dense layer is a sum of parts, so that its static part can stay sparse."""
+
+    def __init__(
+        self,
+        columns: int,
+        branches: Sequence[Branch],
+        dense_layers: int,
+        params: NetworkParams,
+        log_odds: float,
+    ) -> None:
+        super().__init__()
+        width = params.width
+        self.static = SparseLinear(columns, width)
+        self.branches = nn.ModuleList(
+            nn.Sequential(
+                branch, nn.Dropout(params.dropout), nn.Linear(branch.outputs, width, bias=False)
+            )
+            for branch in branches
+        )
+        self.activation = nn.Sequential(nn.LeakyReLU(), nn.Dropout(params.dropout))
+        self.dense = nn.ModuleList(nn.Linear(width, width) for _ in range(dense_layers - 1))
+        self.output = nn.Linear(width, 1)
+        # Otherwise the first epochs of a rare outcome go to learning its rate.
+        nn.init.constant_(self.output.bias, log_odds)
+
+    def forward(self, batch: Batch) -> Outputs:
+        hidden = self.static(batch.static)
+        for branch, sequences in zip(self.branches, batch.sequences, strict=True):
+            hidden = hidden + branch(torch.from_numpy(sequences).to(hidden))
+        for layer in self.dense:
+            hidden = layer(self.activation(hidden))
+        return Outputs(self.output(self.activation(hidden)).squeeze(1), hidden)

@@ -1,0 +1,41 @@
+"""The `params` of the neural networks. They are checked here, without importing torch."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from ehrdrift.study.base import Settings
+
+WIDTHS = {"mlp": 128, "gru": 48, "cnn": 64, "atcn": 64, "atrn": 64}
+"""Each type of network, with its default width."""
+ATTENTION_HEADS = 4
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class NetworkParams(Settings):
+    """What is left unset depends on the type of network, or on its training rows."""
+
+    width: Count
+    depth: Count | None = None
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
+    batch_size: Count | None = None
+    batches_per_epoch: Count | None = None
+    epochs: Count | None = None
+    patience: Annotated[int, Field(ge=0, strict=True)] = 10
+
+
+def network_params(kind: str, given: dict[str, Any]) -> NetworkParams:
+    try:
+        params = NetworkParams.model_validate({"width": WIDTHS[kind]} | given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if not fault["loc"]:
+            raise ValueError(fault["msg"].removeprefix("Value error, ")) from None
+        raise ValueError(f"`{fault['loc'][0]}` is {fault['input']!r}. {fault['msg']}.") from None
+    if kind == "atrn" and params.width % ATTENTION_HEADS:
+        raise ValueError(
+            f"`width` is {params.width}. Give a multiple of its {ATTENTION_HEADS} attention heads."
+        )
+    return params
