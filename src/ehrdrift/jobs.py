@@ -20,6 +20,7 @@ def job(log: str, outputs: Iterable[str], errors: str) -> Iterator[None]:
     """A StudyError goes to the folder `errors`, which the main process shows when it stops."""
     # What the imports made lives as long as the job. Scanning it slows every collection, and exit.
     gc.freeze()
+    gc.set_threshold(50_000)
     for output in (log, *outputs):
         _remove_other_versions(Path(output))
     with Path(log).open("w", encoding="utf-8") as file, redirect_stdout(file):

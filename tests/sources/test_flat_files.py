@@ -173,3 +173,18 @@ def test_rows_that_the_query_removes_are_counted(tmp_path):
         ["rows in the files", 2, 3],
         ["returned by `query`", 1, 1],
     ]
+
+
+def test_a_wide_parquet_table_of_doubles_and_text_equals_its_csv(tmp_path):
+    numbers = {f"x{i}": [i + 0.5, None, -9.0, 2.0] for i in range(30)}
+    texts = {f"x{i}": [str(i), "NA", "-9", "2"] for i in range(30, 60)}
+    table = pd.DataFrame(
+        {"day": "2020-01-01", "id": range(4), "y": [0.0, 1.0] * 2} | numbers | texts
+    )
+    table.to_parquet(tmp_path / "rows.parquet")
+    keys, study = {"subject": "id", "missing": [-9]}, {"groups": {"g": {"columns": ["x*"]}}}
+    data = {"format": "table", "path": str(tmp_path / "rows.parquet"), "time": "day"} | keys
+    found = seen(run_data(tmp_path, data, {"label": "y"}, **study))
+    assert found == seen(run_csv(tmp_path, table.to_csv(index=False), data=keys, **study))
+    assert [len(row) for row in found] == [60, 0, 0, 60]
+    assert (found[0]["x29"], found[0]["x59"]) == (29.5, 59)

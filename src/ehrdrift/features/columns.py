@@ -7,7 +7,7 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Column, Entries
 from ehrdrift.features.fetching import fetch_entries
 from ehrdrift.patterns import folded, matching_columns
-from ehrdrift.sources.cells import not_numbers, unpadded, unreadable
+from ehrdrift.sources.cells import finite, not_numbers, unpadded, unreadable
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import first_column, identifier, is_in, literal, text_list
 from ehrdrift.study.groups import Features
@@ -17,6 +17,7 @@ NUMBER_LIKE = r"[<>=~≤≥$€£ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%€]?"
 # A few values such as `5 mg` are categories, but many are measurements.
 WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
 MOST_CATEGORIES_WITH_UNITS = 15
+COLUMNS_AT_ONCE = 24  # unnesting 200 at once is four times as slow
 
 
 def column_features(
@@ -27,11 +28,15 @@ def column_features(
     coded = _matching(records, group.code_columns, f"{key}.code_columns", group.optional)
     _check_free(records, plain, coded, key, taken)
     # Most columns hold nothing but numbers, and need no look at each of their spellings.
-    clean = _clean_columns(records, plain)
+    clean: list[str] = []
+    queries = []
+    for typed in (True, False):
+        alike = [name for name in plain if (name in records.doubles) == typed]
+        if found := _clean_columns(records, alike):
+            place = f"position + {len(clean) - 1}"
+            queries.append(f"SELECT sample, {place}, number FROM ({_numbers(records, found)})")
+            clean += found
     columns = [Column(name, "", "value") for name in clean]
-    queries = (
-        [f"SELECT sample, position - 1, number FROM ({_numbers(records, clean)})"] if clean else []
-    )
     if (spelled := [name for name in plain if name not in clean]) or coded:
         _create_spellings(records, spelled, coded)
         numeric = _numeric_columns(records, plain, key, all_required=exact)
@@ -79,20 +84,27 @@ def _check_free(
             )
 
 
-def _cells(names: list[str]) -> str:
-    """A query for each cell's sample, its column's position from 1, and its raw text."""
-    return f"""
-        SELECT samples.sample, unnest({list(range(1, len(names) + 1))}) AS position,
-            unnest([{", ".join(f"rows.{identifier(name)}" for name in names)}]) AS raw
-        FROM rows JOIN samples ON rows.file_row_number = samples.origin"""
+def _cells(names: list[str], view: str = "rows") -> str:
+    """A query for each cell's sample, its column's position from 1, and its raw content."""
+    parts = []
+    for first in range(0, len(names), COLUMNS_AT_ONCE):
+        some = names[first : first + COLUMNS_AT_ONCE]
+        positions = list(range(first + 1, first + len(some) + 1))
+        parts.append(f"""
+            SELECT samples.sample, unnest({positions}) AS position,
+                unnest([{", ".join(f"rows.{identifier(name)}" for name in some)}]) AS raw
+            FROM {view} rows JOIN samples ON rows.file_row_number = samples.origin""")
+    return " UNION ALL ".join(parts)
 
 
 def _numbers(records: TableRecords, names: list[str]) -> str:
     """A query for the recorded cells, each with its `number` if it is plainly one."""
-    return f"""
-        FROM (SELECT *, {records.cells.number("raw")} AS number FROM ({_cells(names)}))
-        WHERE raw NOT IN {text_list(records.cells.missing)}
-            AND {records.cells.is_recorded("number")}"""
+    cells = records.cells
+    number, view, filled = cells.number("raw"), "rows", f"raw NOT IN {text_list(cells.missing)}"
+    if records.doubles.issuperset(names):
+        number, view, filled = finite("raw"), "stored", "NOT isnan(raw)"
+    return f"""FROM (SELECT *, {number} AS number FROM ({_cells(names, view)}))
+        WHERE {filled} AND {cells.is_recorded("number")}"""
 
 
 def _clean_columns(records: TableRecords, names: list[str]) -> list[str]:

@@ -74,7 +74,10 @@ class LightGBM(Model):
             for held in filter(None, [validation])
         ]
         try:
-            self.booster = lightgbm.train(params, rows, valid_sets=watched)
+            # Otherwise it writes the model to text and reads it back, names of all columns too.
+            self.booster = lightgbm.train(
+                params, rows, valid_sets=watched, keep_training_booster=True
+            )
         except lightgbm.basic.LightGBMError as error:
             raise StudyError(f"models: LightGBM refused: {error}. Check `params`.") from None
 

@@ -13,6 +13,11 @@ ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
 
 
+def finite(number: str) -> str:
+    """NULL past what single precision holds."""
+    return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
+
+
 def unpadded(column: str) -> str:
     return f"trim({identifier(column)}, {BLANKS})"
 
@@ -52,8 +57,7 @@ class Cells:
         if self.files.decimal == ",":
             # Swapping the marks makes 1.234 unreadable instead of a thousand times too small.
             text = f"translate({text}, ',.', '.,')"
-        number = f"try_cast({text} AS DOUBLE)"
-        return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
+        return finite(f"try_cast({text} AS DOUBLE)")
 
     def is_recorded(self, number: str) -> str:
         """False for a number that `missing` names, however it is spelled, as in -9.00."""

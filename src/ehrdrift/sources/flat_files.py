@@ -17,9 +17,15 @@ PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 
 @contextmanager
-def open_flat_files(db: Connection, data: FlatFiles) -> Iterator[list[str]]:
-    """Create `cells`, with every column as text, and yield its column names. Scan it only once."""
-    scans = " UNION ALL BY NAME ".join(f"({_scan(db, file, data)})" for file in data.files())
+def open_flat_files(
+    db: Connection, data: FlatFiles, keep_doubles: bool = False
+) -> Iterator[list[str]]:
+    """Create `cells`, with every column as text, and yield its column names. Scan it only once.
+
+    `keep_doubles` spares Parquet's floating-point columns the slow trip to text and back.
+    """
+    kept = "DOUBLE" if keep_doubles and not data.query else "VARCHAR"
+    scans = " UNION ALL BY NAME ".join(f"({_scan(db, file, data, kept)})" for file in data.files())
     try:
         if data.query:
             db.execute(f"CREATE TABLE cells AS {scans}")
@@ -38,7 +44,7 @@ def no_rows(data: FlatFiles) -> StudyError:
     return StudyError(f"data.path: '{data.path}' has a header but no rows. Export it again.")
 
 
-def _scan(db: Connection, file: Path, data: FlatFiles) -> str:
+def _scan(db: Connection, file: Path, data: FlatFiles, kept: str) -> str:
     if not file.stat().st_size:
         raise StudyError(f"data.path: '{file}' is empty. Export it again.")
     if file.suffix.lower() in PARQUET_SUFFIXES:
@@ -49,13 +55,15 @@ def _scan(db: Connection, file: Path, data: FlatFiles) -> str:
         reader = f"""read_csv({literal(file)}, header = true, all_varchar = true, comment = '',
             quote = '"', escape = '"', hive_partitioning = false{options})"""
     try:
-        columns = db.sql(f"FROM {reader}").columns
+        relation = db.sql(f"FROM {reader}")
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         raise _unreadable(file, error) from None
     if not data.query:
-        _require_time(file, columns, data)
+        _require_time(file, relation.columns, data)
     cells = (
-        f"{identifier(name)}::VARCHAR AS {identifier(name.strip() or '_')}" for name in columns
+        f"{identifier(name)}::{kept if kind == kept else 'VARCHAR'} "
+        f"AS {identifier(name.strip() or '_')}"
+        for name, kind in zip(relation.columns, map(str, relation.types), strict=True)
     )
     return f"SELECT {', '.join(cells)} FROM {reader}"
 

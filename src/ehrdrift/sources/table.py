@@ -17,7 +17,7 @@ ROW_NUMBER = "file_row_number"
 
 @validate_call
 def store_table(data: TableData, destination: Path) -> None:
-    with connect() as db, open_flat_files(db, data) as columns:
+    with connect() as db, open_flat_files(db, data, keep_doubles=True) as columns:
         if ROW_NUMBER in map(folded, columns):
             raise StudyError(f"data: the name '{ROW_NUMBER}' is reserved. Rename that column.")
         # Small row groups keep a wide table streaming through little memory.
@@ -42,13 +42,21 @@ def _fingerprint(columns: list[str]) -> str:
 
 
 class TableRecords:
-    """The stored table, as the view `rows`. A sample's `origin` is its row there."""
+    """The stored table, as the view `stored` and, all as text, `rows`.
+
+    A sample's `origin` is its row there.
+    """
 
     def __init__(self, db: Connection, data: TableData, path: Path) -> None:
         self.db, self.data, self.path, self.cells = db, data, path, Cells(data)
         options = "file_row_number = true, hive_partitioning = false"
-        db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
-        self.columns = [name for name in db.table("rows").columns if name != ROW_NUMBER]
+        db.execute(f"CREATE VIEW stored AS FROM read_parquet({literal(path)}, {options})")
+        stored = db.table("stored")
+        types = dict(zip(stored.columns, map(str, stored.types), strict=True))
+        self.columns = [name for name in types if name != ROW_NUMBER]
+        self.doubles = {name for name in self.columns if types[name] == "DOUBLE"}
+        texts = ", ".join(f"{name}::VARCHAR AS {name}" for name in map(identifier, self.doubles))
+        db.execute(f"CREATE VIEW rows AS SELECT * {texts and f'REPLACE ({texts})'} FROM stored")
 
     def before_query(self) -> tuple[int, int]:
         """The patients and rows that the files held."""
