@@ -17,7 +17,7 @@ NUMBER_LIKE = r"[<>=~≤≥$€£ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%€]?"
 # A few values such as `5 mg` are categories, but many are measurements.
 WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
 MOST_CATEGORIES_WITH_UNITS = 15
-COLUMNS_AT_ONCE = 24  # unnesting 200 at once is four times as slow
+COLUMNS_AT_ONCE = 50  # unnesting 200 at once is four times as slow
 
 
 def column_features(
@@ -84,7 +84,7 @@ def _check_free(
             )
 
 
-def _cells(names: list[str], view: str = "rows") -> str:
+def _cells(names: list[str], kind: str = "VARCHAR") -> str:
     """A query for each cell's sample, its column's position from 1, and its raw content."""
     parts = []
     for first in range(0, len(names), COLUMNS_AT_ONCE):
@@ -92,18 +92,18 @@ def _cells(names: list[str], view: str = "rows") -> str:
         positions = list(range(first + 1, first + len(some) + 1))
         parts.append(f"""
             SELECT samples.sample, unnest({positions}) AS position,
-                unnest([{", ".join(f"rows.{identifier(name)}" for name in some)}]) AS raw
-            FROM {view} rows JOIN samples ON rows.file_row_number = samples.origin""")
+                unnest([{", ".join(f"rows.{identifier(name)}::{kind}" for name in some)}]) AS raw
+            FROM rows JOIN samples ON rows.file_row_number = samples.origin""")
     return " UNION ALL ".join(parts)
 
 
 def _numbers(records: TableRecords, names: list[str]) -> str:
     """A query for the recorded cells, each with its `number` if it is plainly one."""
     cells = records.cells
-    number, view, filled = cells.number("raw"), "rows", f"raw NOT IN {text_list(cells.missing)}"
+    number, kind, filled = cells.number("raw"), "VARCHAR", f"raw NOT IN {text_list(cells.missing)}"
     if records.doubles.issuperset(names):
-        number, view, filled = finite("raw"), "stored", "NOT isnan(raw)"
-    return f"""FROM (SELECT *, {number} AS number FROM ({_cells(names, view)}))
+        number, kind, filled = finite("raw"), "DOUBLE", "NOT isnan(raw)"
+    return f"""FROM (SELECT *, {number} AS number FROM ({_cells(names, kind)}))
         WHERE {filled} AND {cells.is_recorded("number")}"""
 
 

@@ -46,6 +46,14 @@ def methods(study: Study) -> list[str]:
                 f"Models of {name} trained on {task.keep_negatives:.3g} of the negatives, and "
                 "their risks are corrected for that; every row was tested."
             )
+    has_steps = any(group.step for group in study.groups.values())
+    for name, model in study.models.items():
+        if model.grid:
+            sentences.append(f"Each fit of {name} chose its parameters on its validation rows.")
+        if model.rebalanced:
+            sentences.append(f"The outcomes of {name} were given more weight, then corrected for.")
+        if model.neural and model.type != "mlp" and not has_steps:
+            sentences.append(f"No group is a sequence, so {name} is just one dense layer.")
     if study.data.anchored:
         sentences.append(
             "Dates are shifted, so periods come from each patient's anchor year group."

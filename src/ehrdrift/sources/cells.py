@@ -19,7 +19,7 @@ def finite(number: str) -> str:
 
 
 def unpadded(column: str) -> str:
-    return f"trim({identifier(column)}, {BLANKS})"
+    return f"trim({identifier(column)}::VARCHAR, {BLANKS})"
 
 
 def _trimmed(column: str) -> str:

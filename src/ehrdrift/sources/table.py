@@ -42,7 +42,7 @@ def _fingerprint(columns: list[str]) -> str:
 
 
 class TableRecords:
-    """The stored table, as the view `stored` and, all as text, `rows`.
+    """The stored table, as the view `rows`, whose columns are text but for the `doubles`.
 
     A sample's `origin` is its row there.
     """
@@ -50,13 +50,11 @@ class TableRecords:
     def __init__(self, db: Connection, data: TableData, path: Path) -> None:
         self.db, self.data, self.path, self.cells = db, data, path, Cells(data)
         options = "file_row_number = true, hive_partitioning = false"
-        db.execute(f"CREATE VIEW stored AS FROM read_parquet({literal(path)}, {options})")
-        stored = db.table("stored")
+        db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
+        stored = db.table("rows")
         types = dict(zip(stored.columns, map(str, stored.types), strict=True))
         self.columns = [name for name in types if name != ROW_NUMBER]
         self.doubles = {name for name in self.columns if types[name] == "DOUBLE"}
-        texts = ", ".join(f"{name}::VARCHAR AS {name}" for name in map(identifier, self.doubles))
-        db.execute(f"CREATE VIEW rows AS SELECT * {texts and f'REPLACE ({texts})'} FROM stored")
 
     def before_query(self) -> tuple[int, int]:
         """The patients and rows that the files held."""
@@ -77,13 +75,14 @@ class TableRecords:
     def times(self) -> str:
         """A query for each row's `origin`, its `time`, and `until`: the end of its day or span."""
         names = [find_column(name, self.columns, "data.time") for name in self.data.time]
-        time, written = self.cells.time(names), ", ".join(map(identifier, names))
+        time, columns = self.cells.time(names), ", ".join(map(identifier, names))
+        written = ", ".join(f"{identifier(name)}::VARCHAR" for name in names)
         # Times repeat, and parsing them is the dear part.
         self.db.execute(f"""
             CREATE TABLE times AS
             SELECT [{written}] AS written, {time.text} AS text, {time.wall_clock} AS time,
                 {time.span} AS span
-            FROM (SELECT DISTINCT {written} FROM rows)""")
+            FROM (SELECT DISTINCT {columns} FROM rows)""")
         require_times(self.db, "times", "text", "time")
         return f"""
             SELECT origin, time, date_trunc('day', time) + span AS until
