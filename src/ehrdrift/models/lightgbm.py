@@ -22,7 +22,7 @@ with hidden("sklearn", "pandas", "pyarrow"):
 FIXED = {
     "objective": "binary",
     "max_bin": 31,
-    "early_stopping_round": 8,
+    "early_stopping_round": 6,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
