@@ -130,6 +130,14 @@ def test_given_scores_are_recalibrated_without_changing_their_ranks(tmp_path):
     assert curves(run, "oe").recalibrate["2017"] == pytest.approx(1, abs=0.08)
 
 
+def test_a_network_can_be_refitted_too(tmp_path):
+    pytest.importorskip("torch")
+    models = {"mlp": {"params": {"width": 16, "epochs": 15, "learning_rate": 0.01}}}
+    table = planted_table("reversed", 0).query("2013 <= day <= 2015").iloc[::4]
+    run = retrain(tmp_path, table, settings={"policies": ["sliding"]}, models=models)
+    assert curves(run).sliding["2015"] > curves(run).never["2015"] + 0.15
+
+
 def test_recalibration_equals_logistic_regression():
     rng = np.random.default_rng(0)
     logits = rng.normal(-2, 2, 3000)

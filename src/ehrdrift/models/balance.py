@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.models.base import Examples
+from ehrdrift.stats.intercept import matching_intercept
 from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import ModelSettings
-
-WIDEST_LOG_FACTOR, HALVINGS = 20.0, 40
 
 
 @dataclass(frozen=True)
@@ -57,11 +56,7 @@ def times_odds(scores: NDArray[np.floating], scale: Scale, factor: float) -> NDA
 
 
 def measured_correction(risks: NDArray[np.floating], examples: Examples) -> float:
-    """The factor on the odds at which the risks add up to the outcomes, by bisection."""
-    low, high = -WIDEST_LOG_FACTOR, WIDEST_LOG_FACTOR
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        excess = times_odds(risks, "probability", math.exp(middle)) - examples.labels
-        too_high = np.average(excess, weights=examples.weights) > 0
-        low, high = (low, middle) if too_high else (middle, high)
-    return math.exp(low)
+    """The factor on the odds at which the risks add up to the outcomes."""
+    with np.errstate(divide="ignore"):  # risks of 0 and 1 stay what they are
+        logits = np.log(risks) - np.log1p(-risks)
+    return math.exp(matching_intercept(examples.labels == 1, logits, examples.weights))

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from ehrdrift.stats.ace import fit_logistic_line
+from ehrdrift.stats.intercept import matching_intercept
 from ehrdrift.stats.metric import Floats
 
 
@@ -20,9 +20,4 @@ def recalibration(
         intercept, slope = fit_logistic_line(logits, labels, np.ones(len(labels)), 0.0, 0.0)
         if slope > 0:
             return intercept, slope
-    # The likelihood is greatest where expected and observed outcomes are equal.
-    low, high = -60.0, 60.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if expit(logits + middle).sum() < labels.sum() else (low, middle)
-    return low, 1.0
+    return matching_intercept(labels, logits), 1.0
