@@ -129,4 +129,4 @@ def test_blame_needs_decay_beyond_a_players_share(decay, expected):
 def test_recommendation_from_the_gains_of_updating(auroc, oe, expected):
     named = {"auroc": auroc, "oe": oe}
     gains = {name: normal([0, gain], [0, error]) for name, (gain, error) in named.items()}
-    assert recommend([0, 3], gains, {"auroc": 0.02, "oe": np.log(1.2)}) == expected
+    assert recommend([(0, 0), (3, 0)], gains, {"auroc": 0.02, "oe": np.log(1.2)}) == expected

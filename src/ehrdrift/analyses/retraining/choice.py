@@ -1,6 +1,7 @@
 """Which policy to adopt, and whether to update now."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -14,22 +15,24 @@ Costs = Sequence[tuple[int, int]]
 
 
 def recommend(costs: Costs, gains: Gains, margins: Mapping[str, float]) -> int | None:
-    """The cheapest policy that is shown to be within the margins of every other.
+    """Of the policies not shown to be worse than another, the cheapest shown close to the rest.
 
     Weak evidence decides nothing: one that updates must also be shown to gain something. Intervals
     hold for all rivals at once, which allows for the best having been picked on these same steps.
     """
     if not gains or len(costs) < 2:
         return None
-    for policy in sorted(range(len(costs)), key=costs.__getitem__):
-        shortfalls = {
-            n: gain.derive(gain.values - gain.values[policy]) for n, gain in gains.items()
-        }
-        close = all(
-            (s.simultaneous_interval()[1] < margins[n]).all() for n, s in shortfalls.items()
-        )
-        useful = any(gain.simultaneous_interval()[0][policy] > 0 for gain in gains.values())
-        if close and (useful or not any(costs[policy])):
+    # Each is indexed by a policy, then by its rival.
+    close = np.ones((len(costs), len(costs)), dtype=bool)
+    worse = ~close
+    for (name, gain), policy in product(gains.items(), range(len(costs))):
+        lower, upper = gain.derive(gain.values - gain.values[policy]).simultaneous_interval()
+        close[policy] &= upper < margins[name]
+        worse[policy] |= (lower > 0) & (upper >= margins[name])
+    useful = np.any([gain.simultaneous_interval()[0] > 0 for gain in gains.values()], axis=0)
+    contenders = np.flatnonzero(~worse.any(axis=1)).tolist()
+    for policy in sorted(contenders, key=costs.__getitem__):
+        if close[policy, contenders].all() and (useful[policy] or not any(costs[policy])):
             return policy
     return None
 

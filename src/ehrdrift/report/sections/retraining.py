@@ -56,7 +56,7 @@ def _policy(rows: pd.DataFrame, chosen: str | None, sources: pd.DataFrame) -> st
     if chosen == "never":
         return (
             "No, or not by enough to matter: on average over the periods since training, never "
-            "updating is within the margins of every other policy."
+            "updating is within the margins of the best policy."
         )
     if updating.empty:
         return "It cannot be tested: no period with enough outcomes follows an update."
