@@ -1,7 +1,6 @@
 """What a batch of fits hands to the analyses."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,5 @@ class Predictions:
     scores: NDArray[np.floating]
     """Variants by refits by rows, NaN where a refit has no say. All variants share those gaps."""
     scale: Scale
-    facts: dict[str, Any] = field(default_factory=dict)
     kept: bytes = b""
     """Pickled models, packed apart so that reading the scores imports no model library."""

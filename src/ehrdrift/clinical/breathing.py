@@ -1,16 +1,8 @@
 """Episodes of invasive ventilation, from charted observations, intervals and lone events."""
 
 from ehrdrift.clinical.chart import Chart
+from ehrdrift.study.builtin.common import SUPPORTS
 
-# Of observations at one moment, the first in this order is the patient's state.
-SUPPORTS = (
-    "invasive_ventilation",
-    "tracheostomy",
-    "noninvasive_ventilation",
-    "high_flow_oxygen",
-    "supplemental_oxygen",
-    "room_air",
-)
 INVASIVE = SUPPORTS.index("invasive_ventilation")
 GAP = "INTERVAL 14 HOUR"
 LONE_SHARE = 0.25  # a code that stands alone more often than this is not routine charting

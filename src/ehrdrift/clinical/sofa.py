@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ehrdrift.clinical import coma
-from ehrdrift.clinical.breathing import SUPPORTS, ventilation_episodes
+from ehrdrift.clinical.breathing import ventilation_episodes
 from ehrdrift.clinical.chart import Chart
 from ehrdrift.clinical.hourly import HOUR, Signal, hour_of
 from ehrdrift.clinical.thresholds import above, at_least, below, points
+from ehrdrift.study.builtin.common import SUPPORTS
 
 LABORATORY = {
     "platelets": ("coagulation", points(below, {150: 1, 100: 2, 50: 3, 20: 4})),

@@ -1,10 +1,10 @@
 """The stored shards, as the views `events`, `stays`, `codes` and `source_rows`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ehrdrift.errors import StudyError, suggestion
-from ehrdrift.patterns import folded, matching_codes
+from ehrdrift.patterns import folded
 from ehrdrift.sources.concepts import Concepts
 from ehrdrift.sql import Connection, first_column, is_in, text_list
 from ehrdrift.study.data import EventData
@@ -44,10 +44,6 @@ class EventRecords:
                     AND NOT {self.concepts.condition("billing")}
                 ORDER BY code""",
         )
-
-    def matching(self, patterns: Iterable[str], key: str) -> str:
-        """A condition on `code`."""
-        return is_in("code", matching_codes(patterns, self.concepts.known_codes, key))
 
     def births(self) -> str:
         return f"""(SELECT subject_id, min(time) AS birth FROM events

@@ -1,8 +1,9 @@
 """The start of invasive ventilation."""
 
-from ehrdrift.clinical.breathing import SUPPORTS, ventilation_episodes
+from ehrdrift.clinical.breathing import ventilation_episodes
 from ehrdrift.clinical.chart import Chart
 from ehrdrift.cohorts.outcomes.base import Outcome
+from ehrdrift.study.builtin.common import SUPPORTS
 
 
 class Ventilation(Outcome):

@@ -49,17 +49,22 @@ MEASUREMENT_UNITS = {
 }
 """Each measured concept, with the unit that outcomes convert it to."""
 
-OCCURRENCES = (
-    "antibiotic",  # the start of a systemic course
-    "culture",  # a specimen is taken
-    "gcs_intubated",  # the verbal score cannot be tested
-    # Breathing support: charted observations, or intervals from `time` to `end_time`.
+# Breathing support: charted observations, or intervals from `time` to `end_time`.
+# Of observations at one moment, the first in this order is the patient's state.
+SUPPORTS = (
     "invasive_ventilation",
     "tracheostomy",
     "noninvasive_ventilation",
     "high_flow_oxygen",
     "supplemental_oxygen",
     "room_air",
+)
+
+OCCURRENCES = (
+    "antibiotic",  # the start of a systemic course
+    "culture",  # a specimen is taken
+    "gcs_intubated",  # the verbal score cannot be tested
+    *SUPPORTS,
     "obstetrics",
     "paediatrics",
 )
