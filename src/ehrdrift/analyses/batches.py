@@ -2,10 +2,10 @@
 
 An analysis is a package. Its `plan` module, which must be quick to import, has
 
-    TABLES                  the names of the CSV files that it writes
-    batches(study, model)   the Batches that it needs of one model
-    arguments(study)        plain values for `tables.summarise`
-    blocks(study)           optionally, the raw features that it reads
+    TABLES                        the names of the CSV files that it writes
+    batches(study, task, model)   the Batches that it needs of one model
+    arguments(study)              plain values for `tables.summarise`
+    blocks(study)                 optionally, the raw features that it reads
 
 and `tables.summarise(evidence, **arguments)` returns those tables as DataFrames.
 """

@@ -86,7 +86,7 @@ class TaskPlan:
         fits = {
             model: {batch.name: self._fit(model, batch) for batch in batches}
             for model in study.models
-            if (batches := planner.batches(study, model))
+            if (batches := planner.batches(study, self.name, model))
         }
         arguments = planner.arguments(study)
         blocks = planner.blocks(study) if hasattr(planner, "blocks") else []

@@ -46,6 +46,7 @@ class Study(Settings):
     margins: Margins = Field(default_factory=Margins)
     subgroups: Several[Subgroup] = ()
     describe: Several[Text] | None = None
+    describe_by: Several[Text] = ("period", "outcome")
     analyses: Analyses = Field(default_factory=lambda: Analyses.model_validate(DEFAULT_ANALYSES))
     device: Device = "cpu"
     refits: Refits = 5

@@ -20,7 +20,7 @@ def coalition_runs(groups: int, most: int) -> Iterator[range]:
             yield range(first, min(first + most, 2 ** (last + 1)))
 
 
-def batches(study: Study, model: str) -> list[Batch]:
+def batches(study: Study, task: str, model: str) -> list[Batch]:
     """The full set is among them. It repeats the baseline, which a new group would rename."""
     settings, blocks = study.analyses.attribution, study.blocks_of(model)
     if settings is None or study.models[model].given:

@@ -8,7 +8,7 @@ from ehrdrift.study.study import Study
 TABLES = ("metrics", "verdicts", "models")
 
 
-def batches(study: Study, model: str) -> list[Batch]:
+def batches(study: Study, task: str, model: str) -> list[Batch]:
     return [baseline(study, model)]
 
 

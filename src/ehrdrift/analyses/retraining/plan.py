@@ -17,7 +17,7 @@ def batch_name(policy: Policy) -> str:
     return f"refits-{policy.window or 'all'}{weighted}"
 
 
-def batches(study: Study, model: str) -> list[Batch]:
+def batches(study: Study, task: str, model: str) -> list[Batch]:
     settings = study.analyses.retraining
     assert settings
     kinds: dict[str, dict[str, Any]] = {
