@@ -459,3 +459,15 @@ def test_a_wrong_drift_names_the_fix(drift, message):
 def test_years_must_be_in_order():
     with pytest.raises(ValidationError, match="`end` is 2009"):
         Hospital(end=2009)
+
+
+def test_sites_fall_in_size_and_change_no_other_event(tmp_path):
+    drift = [{"name": "coding_switch", **WHEN}]
+    one = Simulated(tmp_path / "one", **SMALL, drift=drift)
+    three = Simulated(tmp_path / "three", **SMALL, drift=drift, sites=3)
+    assert three.events("code NOT LIKE 'SITE//%'") == one.events()
+    patients, times, codes, _ = zip(*three.events("code LIKE 'SITE//%'"), strict=True)
+    assert list(patients) == [row[0] for row in one.events("code LIKE 'GENDER//%'")]
+    assert set(times) == {None}
+    shares = [codes.count(f"SITE//{number}") / len(codes) for number in (1, 2, 3)]
+    assert shares == pytest.approx([6 / 11, 3 / 11, 2 / 11], abs=0.04)

@@ -124,6 +124,7 @@ class Hospital(Settings):
     end: int = Field(default=2019, ge=1900, le=2200)
     stays_per_year: int = Field(default=2000, ge=1)
     vocabulary: int = Field(default=1500, ge=300, le=1_000_000)
+    sites: int = Field(default=1, ge=1, le=30)
     inpatient_detail: bool = True
     seed: int = Field(default=0, ge=0)
     drift: Several[Drift] = ()

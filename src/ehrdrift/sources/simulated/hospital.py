@@ -23,7 +23,7 @@ from ehrdrift.sources.simulated.population import (
     draw_stays,
     patients_needed,
 )
-from ehrdrift.sources.simulated.registration import Demographics, Registration
+from ehrdrift.sources.simulated.registration import Demographics, Registration, Sites
 from ehrdrift.study.simulation import CaseMixSurge, Change, FeedOutage, Hospital
 
 BURN_IN_YEARS = 2
@@ -39,6 +39,7 @@ def simulate(hospital: Hospital, folder: Path) -> None:
     charts = _charts(hospital, book)
     detail = InpatientDetail(book) if hospital.inpatient_detail else None
     edits = _edits(hospital, book)
+    sites = Sites(hospital.sites, book) if hospital.sites > 1 else None
     recorded = _recorded(hospital)
     meds = MedsFolder(folder, book)
 
@@ -56,7 +57,11 @@ def simulate(hospital: Hospital, folder: Path) -> None:
             events = edit.apply(events, block)
         events = events.take(recorded.holds(events.time))
         events = replace(events, time=off_midnight(events.time), end=off_midnight(events.end))
-        events = Events.join([*demographics.of(block.patients, block.seen_in(recorded)), events])
+        seen = block.seen_in(recorded)
+        personal = list(demographics.of(block.patients, seen))
+        if sites:
+            personal.append(sites.of(block.patients, seen, stream(hospital.seed, name, "sites")))
+        events = Events.join([*personal, events])
         meds.write_events(events, file_number=number, first_subject=1 + number * PATIENTS_PER_FILE)
     meds.write_metadata(_truth(hospital, edits, book))
 

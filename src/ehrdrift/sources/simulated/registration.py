@@ -1,4 +1,4 @@
-"""Births, sexes, admissions, discharges and deaths."""
+"""Births, sexes, sites, admissions, discharges and deaths."""
 
 from collections.abc import Iterator
 
@@ -24,6 +24,19 @@ class Demographics:
         sex = np.where(patients.male[patient], self.male, self.female)
         yield Events.of(patient, np.full(len(patient), STATIC), sex)
         yield Events.of(patient, patients.birth[patient], np.full(len(patient), self.birth))
+
+
+class Sites:
+    """Each patient belongs to one site, by chance alone. Site n is 1/n the size of the first."""
+
+    def __init__(self, count: int, book: Codebook) -> None:
+        numbers = np.arange(1, count + 1)
+        self.codes = book.enter((f"SITE//{number}", f"Site {number}") for number in numbers)
+        self.shares = (1 / numbers) / (1 / numbers).sum()
+
+    def of(self, patients: Patients, patient: Ints, rng: Generator) -> Events:
+        site = rng.choice(self.codes, len(patients), p=self.shares)
+        return Events.of(patient, np.full(len(patient), STATIC), site[patient])
 
 
 class Registration:
