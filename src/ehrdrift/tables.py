@@ -17,6 +17,7 @@ TEXT_COLUMNS = (
         "source",
         "left_out",
     ),
+    *("by", "stratum", "outcome"),
 )
 # A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first.
 FORMULA = re.compile(r"^(?=['=@\t\r]|[-+](?![\d.]+$))")

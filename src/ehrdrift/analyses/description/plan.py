@@ -5,7 +5,7 @@ from typing import Any
 from ehrdrift.analyses.batches import Batch
 from ehrdrift.study.study import Study
 
-TABLES = ("periods", "characteristics", "groups", "commonest", "rows")
+TABLES = ("periods", "characteristics", "breakdown", "groups", "commonest", "rows")
 
 
 def batches(study: Study, task: str, model: str) -> list[Batch]:
@@ -18,4 +18,9 @@ def blocks(study: Study) -> list[str]:
 
 def arguments(study: Study) -> dict[str, Any]:
     groups = [[name, group.category] for name, group in study.groups.items()]
-    return {"describe": study.describe, "groups": groups, "absent": study.absent_groups}
+    return {
+        "describe": study.describe,
+        "describe_by": study.describe_by,
+        "groups": groups,
+        "absent": study.absent_groups,
+    }

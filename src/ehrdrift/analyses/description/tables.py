@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ehrdrift.analyses.attributes import MISSING, attribute_values, one_spelling
+from ehrdrift.analyses.attributes import attribute_values
+from ehrdrift.analyses.description.breakdown import breakdown
 from ehrdrift.analyses.description.features import feature_tables
+from ehrdrift.analyses.description.variables import Variable, count_distinct
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.cohorts.cohort import Cohort, Rows
 from ehrdrift.sources.records import Records
@@ -16,28 +18,32 @@ from ehrdrift.sources.table import TableRecords
 from ehrdrift.study.calendar import add_months
 
 Row = dict[str, Any]
-MOST_NUMERIC_LEVELS = 10  # a number with no more distinct values than this is a code
 
 
 def summarise(
     evidence: Evidence,
     describe: list[str] | None,
+    describe_by: list[str],
     groups: list[tuple[str, str | None]],
     absent: list[str],
 ) -> dict[str, pd.DataFrame]:
     characteristics = list(_cohort_rows(evidence.cohort))
     with evidence.open_records() as records:
-        for name in records.usual_attributes() if describe is None else describe:
-            values = attribute_values(records, name, "describe")
-            rows = _attribute_rows(values, evidence.cohort)
-            characteristics += ({"characteristic": name} | row for row in rows)
+        described = [
+            Variable.of_values(name, attribute_values(records, name, "describe"))
+            for name in (records.usual_attributes() if describe is None else describe)
+        ]
+        by_stratum = breakdown(records, evidence.cohort, described, describe_by)
         names, source_rows = _names(records), _source_rows(records)
+    for variable in described:
+        characteristics += _variable_rows(variable, evidence.cohort)
     return {
         "periods": pd.DataFrame(_period_rows(evidence.cohort)),
         "characteristics": pd.DataFrame(
             characteristics,
             columns=["characteristic", "level", "samples", "patients", "mean", "sd"],
         ),
+        "breakdown": by_stratum,
         **feature_tables(evidence, dict(groups), absent, names),
         "rows": source_rows,
     }
@@ -99,13 +105,13 @@ def _cohort_rows(cohort: Cohort) -> Iterator[Row]:
             yield {"characteristic": "Outcome", "level": level, **_counts(cohort, chosen)}
 
 
-def _attribute_rows(values: pd.Series, cohort: Cohort) -> Iterator[Row]:
-    numbers = pd.to_numeric(values, errors="coerce")
-    present = values.notna().to_numpy()
-    if numbers.count() >= 0.9 * present.sum() and numbers.nunique() > MOST_NUMERIC_LEVELS:
+def _variable_rows(variable: Variable, cohort: Cohort) -> Iterator[Row]:
+    about = {"characteristic": variable.name}
+    if variable.numbers is not None:
+        numbers = pd.Series(variable.numbers)
         summary = {"mean": numbers.mean(), "sd": numbers.std()}
-        yield _counts(cohort, numbers.notna().to_numpy()) | summary
-        values = values.where(numbers.isna())
-    levels = one_spelling(values).where(present, MISSING)
-    for level, places in sorted(levels.groupby(levels).indices.items()):
-        yield {"level": level, **_counts(cohort, places)}
+        yield about | _counts(cohort, numbers.notna().to_numpy()) | summary
+    samples = np.bincount(variable.codes)
+    patients = count_distinct(variable.codes, pd.factorize(cohort.patient)[0])
+    for code, level in enumerate(variable.levels):
+        yield about | {"level": level, "samples": samples[code], "patients": patients[code]}

@@ -7,6 +7,7 @@ import pandas as pd
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.sections.breakdown import breakdown_tables
 from ehrdrift.report.small_cells import count, hidden_parts, is_small
 from ehrdrift.report.words import joined
 
@@ -63,6 +64,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         [[label, *(column.get(label, "") for column in cells)] for label in labels],
         note=f"Counts and shares are of samples. {small_cells.NOTE}",
     )
+    for task in tasks:
+        yield from breakdown_tables(task.name, task.tables["description"]["breakdown"])
     groups = [_present(task.tables["description"]["groups"]) for task in tasks]
     if len(groups[0]):
         yield Table(
