@@ -35,12 +35,30 @@ MODELS = {
 }
 IMPORTED_MODEL = "ehrdrift.models.scikit_learn:ImportedClassifier"
 
+ALERT_METRICS = {
+    "sensitivity": "ehrdrift.stats.alerts:SENSITIVITY",
+    "specificity": "ehrdrift.stats.alerts:SPECIFICITY",
+    "ppv": "ehrdrift.stats.alerts:PPV",
+    "alerts": "ehrdrift.stats.alerts:ALERTS",
+    "lift": "ehrdrift.stats.alerts:LIFT",
+    "ks_recall": "ehrdrift.stats.alerts:KS_RECALL",
+    "timely_sensitivity": "ehrdrift.stats.alerts:TIMELY_SENSITIVITY",
+    "timely_specificity": "ehrdrift.stats.alerts:TIMELY_SPECIFICITY",
+    "timely_ppv": "ehrdrift.stats.alerts:TIMELY_PPV",
+    "timely_lift": "ehrdrift.stats.alerts:TIMELY_LIFT",
+    "lead_time": "ehrdrift.stats.alerts:LEAD_TIME",
+}
 METRICS = {
     "auroc": "ehrdrift.stats.ranking:AUROC",
     "auprc": "ehrdrift.stats.ranking:AUPRC",
     "brier": "ehrdrift.stats.calibration:BRIER",
-    "ace": "ehrdrift.stats.ace:ACE",
+    "ace": "ehrdrift.stats.calibration:ACE",
     "oe": "ehrdrift.stats.calibration:OE",
+    "calibration_slope": "ehrdrift.stats.calibration:SLOPE",
+    "prevalence": "ehrdrift.stats.calibration:PREVALENCE",
+    "timely_auroc": "ehrdrift.stats.ranking:TIMELY_AUROC",
+    "timely_prevalence": "ehrdrift.stats.calibration:TIMELY_PREVALENCE",
+    **ALERT_METRICS,
 }
 
 
@@ -65,6 +83,7 @@ ANALYSES = {
     "decay": _analysis("decay"),
     "attribution": _analysis("attribution"),
     "retraining": _analysis("retraining"),
+    "importance": _analysis("importance"),
 }
 
 

@@ -22,9 +22,11 @@ class Batch:
 
     name: str
     run: str
-    """The import path of a function (trainer, **arguments) that returns Predictions."""
+    """The import path of a function (trainer, **arguments) whose result is stored."""
     blocks: list[str]
     arguments: dict[str, Any] = field(default_factory=dict)
+    from_baseline: bool = False
+    """The function also gets `first`: the baseline's models, one for each refit."""
 
 
 def baseline(study: Study, model: str) -> Batch:

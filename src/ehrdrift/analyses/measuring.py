@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import expit
 
 from ehrdrift.analyses.predictions import Predictions
+from ehrdrift.analyses.scorer import Scorer
 from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.registry import METRICS, load
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Metric
 from ehrdrift.stats.weights import bootstrap_weights
+from ehrdrift.study.analyses import Evaluation
 
 MOST_WEIGHTS = 200_000_000  # bytes held at once; beyond it, replicates go in chunks
 
@@ -30,30 +31,33 @@ class Measured:
 
 
 def measure(
-    cohort: Cohort, predictions: Predictions, rows: Index, metrics: Iterable[str], bootstraps: int
+    cohort: Cohort,
+    predictions: Predictions,
+    rows: Index,
+    metrics: Iterable[str],
+    evaluation: Evaluation,
 ) -> Measured:
     places = np.searchsorted(predictions.rows, rows)
     has_say = ~np.isnan(predictions.scores[0][:, places])
     scored = rows[has_say.any(axis=0)]
     variants, refits = predictions.scores.shape[:2]
-    results = {name: np.full((variants, refits, 1 + bootstraps), np.nan) for name in metrics}
-    usable = {
-        name: metric
-        for name in results
-        if not ((metric := metric_named(name)).needs_probabilities and predictions.scale == "rank")
-    }
+    replicates = 1 + evaluation.bootstraps
+    results = {name: np.full((variants, refits, replicates), np.nan) for name in metrics}
+    wanted = [
+        (name, Scorer(cohort, predictions, variant, evaluation.threshold, metric_named(name)))
+        for name, variant in product(results, range(variants))
+    ]
+    usable = [pair for pair in wanted if pair[1].suits(scored)] if cohort.can_judge(scored) else []
     step = max(MOST_WEIGHTS // max(len(rows), 1), 32)
-    for first in range(0, 1 + bootstraps, step) if cohort.can_judge(scored) else ():
-        chunk = slice(first, min(first + step, 1 + bootstraps))
+    for first in range(0, replicates, step) if usable else ():
+        chunk = slice(first, min(first + step, replicates))
         all_weights = bootstrap_weights(cohort.unit[rows], range(chunk.start, chunk.stop))
         for refit, own in enumerate(has_say):
-            labels = cohort.label[rows[own]] == 1
             weights = all_weights if own.all() else all_weights[own]
-            for variant, (name, metric) in product(range(variants), usable.items()):
-                scores = predictions.scores[variant, refit, places[own]].astype(np.float64)
-                if metric.needs_probabilities and predictions.scale == "logit":
-                    scores = expit(scores)
-                results[name][variant, refit, chunk] = metric.replicates(labels, scores, weights)
+            for name, scorer in usable if own.any() else ():
+                scores = predictions.scores[scorer.variant, refit, places[own]].astype(np.float64)
+                found = scorer.replicates(rows[own], scores, weights)
+                results[name][scorer.variant, refit, chunk] = found
     labels, units = cohort.label[scored], cohort.unit[scored]
     freedom = min(len(np.unique(units[labels == value])) for value in (0, 1)) - 1
     return Measured(

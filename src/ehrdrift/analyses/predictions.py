@@ -9,12 +9,14 @@ from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.metric import Scale
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Predictions:
     rows: Index
     """Samples of the cohort, in order."""
     scores: NDArray[np.floating]
     """Variants by refits by rows, NaN where a refit has no say. All variants share those gaps."""
     scale: Scale
+    basis: Index
+    """Its rows from before it was deployed. They fix thresholds, and are its own reference."""
     kept: bytes = b""
     """Pickled models, packed apart so that reading the scores imports no model library."""

@@ -36,4 +36,4 @@ def predict_refits(
             scores[variant, refit, places] = trainer.predict(trained, tested)
             if keep:
                 kept.append(trained)
-    return Predictions(rows, scores, trained.model.scale, kept=pickle.dumps(kept))
+    return Predictions(rows, scores, trained.model.scale, window, kept=pickle.dumps(kept))

@@ -1,6 +1,7 @@
 """Builds one task's cohort from the stored records."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from pydantic import validate_call
 
 from ehrdrift import storage
-from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.cohorts.cohort import Cohort, Redefinition
 from ehrdrift.cohorts.from_events import event_samples
 from ehrdrift.cohorts.from_table import table_samples
 from ehrdrift.cohorts.funnel import Funnel, Remaining
 from ehrdrift.cohorts.periods import Day, Period, cut_periods
+from ehrdrift.cohorts.redefinition import RELABELLED, apply_definitions
 from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.sources.records import Records, open_records
 from ehrdrift.sources.table import TableRecords
@@ -55,7 +57,11 @@ def build_cohort(
             ) TO {literal(cohort)} (FORMAT parquet, KV_METADATA {{format: '{data.format}'}})""")
         # The simulated hospital's calendar is true in any century.
         shifted = data.format != "simulated" and is_shifted(db, "numbered", "date")
-        storage.save(Cohort(key, tuple(periods), shifted, **_arrays(db)), arrays)
+        built = Cohort(key, tuple(periods), shifted, **_arrays(db), **_labels(db))
+        if task.formerly:
+            relabelled = replace(built, **_labels(db, RELABELLED))
+            built = replace(built, redefinition=Redefinition(task.formerly.changed_on, relabelled))
+        storage.save(built, arrays)
     with attrition.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, [*Remaining._fields, *data.marks], lineterminator="\n")
         writer.writeheader()
@@ -76,6 +82,8 @@ def _narrow(
     """Apply the filters that every source shares, and give each sample its period."""
     if timeline.train_from or timeline.periods.starts:
         funnel.keep(f"from {timeline.first_day}", f"date >= {literal(timeline.first_day)}")
+    if task.formerly:
+        apply_definitions(funnel, task.formerly.changed_on)
     if names := records.data.cluster:
         for position, name in enumerate(names):
             funnel.add(f"cluster_{position}", records.attribute(name, "data.cluster"))
@@ -133,10 +141,25 @@ def _number_samples(db: Connection, seed: int, clustered: bool) -> None:
 
 
 def _arrays(db: Connection) -> dict[str, Any]:
-    columns = db.execute("""
-        SELECT period, coalesce(label::FLOAT, 'nan') AS label,
-            coalesce(known_at, date) AS known_at, md5_number_lower(subject_id::VARCHAR) AS patient,
-            min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit,
-            ((chance >> 11) / 2 ** 53)::FLOAT AS chance
-        FROM numbered ORDER BY sample""").fetchnumpy()
-    return {name: np.asarray(values) for name, values in columns.items()}
+    return _fetch(
+        db,
+        """period, coalesce(known_at, date) AS known_at,
+        md5_number_lower(subject_id::VARCHAR) AS patient,
+        min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit,
+        ((chance >> 11) / 2 ** 53)::FLOAT AS chance""",
+    )
+
+
+def _labels(db: Connection, prefix: str = "") -> dict[str, Any]:
+    values = {
+        "label": f"{prefix}label",
+        "stay_label": f"{prefix}stay_label",
+        "lead": f"epoch({prefix}onset - prediction_time) / 3600",
+    }
+    columns = (f"coalesce(({value})::FLOAT, 'nan') AS {name}" for name, value in values.items())
+    return _fetch(db, ", ".join(columns))
+
+
+def _fetch(db: Connection, columns: str) -> dict[str, Any]:
+    fetched = db.execute(f"SELECT {columns} FROM numbered ORDER BY sample").fetchnumpy()
+    return {name: np.asarray(values) for name, values in fetched.items()}

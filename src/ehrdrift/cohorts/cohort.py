@@ -32,7 +32,7 @@ class Counts(NamedTuple):
     negative: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cohort:
     """One element a sample, in order of time."""
 
@@ -43,6 +43,10 @@ class Cohort:
     period: NDArray[np.int32]
     label: NDArray[np.float32]
     """NaN if unknown."""
+    stay_label: NDArray[np.float32]
+    """Whether the sample's stay is a case. NaN if that is unknown, or the sample comes too late."""
+    lead: NDArray[np.float32]
+    """Hours from the prediction to the onset, where there is one."""
     known_at: NDArray[np.datetime64]
     patient: NDArray[np.uint64]
     stay: NDArray[np.int64]
@@ -50,6 +54,11 @@ class Cohort:
     """A hash of the seed and the patient or cluster. It decides folds and bootstrap weights."""
     chance: NDArray[np.float32]
     """A draw in [0, 1] for the sample itself. It decides which negatives are thinned."""
+    redefinition: "Redefinition | None" = None
+
+    @property
+    def repeats(self) -> bool:
+        return bool((self.stay != np.arange(len(self.stay))).any())
 
     @property
     def training(self) -> range:
@@ -69,6 +78,11 @@ class Cohort:
             chosen &= self.known_at[first:last] <= np.datetime64(rows.known_by)
         return first + np.flatnonzero(chosen)
 
+    def relabelled(self, period: int) -> "Cohort":
+        """With every label under the definition that is in force when that period begins."""
+        changed = self.redefinition and self.redefinition.day <= self.periods[period].start
+        return self.redefinition.cohort if self.redefinition and changed else self
+
     def in_period(self, period: int) -> Index:
         return self.select(Rows(range(period, period + 1)))
 
@@ -78,3 +92,9 @@ class Cohort:
 
     def can_judge(self, index: Index) -> bool:
         return min(self.count(index)) >= FEWEST_PATIENTS
+
+
+class Redefinition(NamedTuple):
+    day: date
+    cohort: Cohort
+    """The same samples, all under the new definition."""

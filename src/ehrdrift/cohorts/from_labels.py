@@ -49,11 +49,15 @@ def label_file_samples(records: EventRecords, task: LabelFileTask, key: str) -> 
             CASE WHEN in_stay THEN discharge END AS discharge,
             CASE WHEN in_stay THEN finish END AS finish,
             epoch_us(prediction_time)::VARCHAR AS identity,
-            min(prediction_time) OVER (PARTITION BY if(in_stay, placed.stay, -origin)) AS date,
-            date AS until,
+            min(prediction_time) OVER own AS date, date AS until,
             CASE WHEN in_stay AND {task.within is None} THEN coalesce(finish, prediction_time)
-                ELSE prediction_time + {literal(task.within or timedelta(0))} END AS known_at
-        FROM placed""",
+                ELSE prediction_time + {literal(task.within or timedelta(0))} END AS known_at,
+            NULL::TIMESTAMP AS onset,
+            -- The onset follows the last positive sample, so any after that come too late.
+            CASE WHEN bool_and(label NOTNULL) OVER own AND prediction_time
+                <= coalesce(max(prediction_time) FILTER (label = 1) OVER own, 'infinity')
+                THEN max(label) OVER own END AS stay_label
+        FROM placed WINDOW own AS (PARTITION BY if(in_stay, placed.stay, -origin))""",
     )
     funnel.keep("patient is in the data", "subject_id IN (SELECT DISTINCT subject_id FROM events)")
     return funnel

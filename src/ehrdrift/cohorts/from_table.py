@@ -3,21 +3,24 @@
 from datetime import timedelta
 
 from ehrdrift.cohorts.funnel import Funnel
+from ehrdrift.cohorts.redefinition import FORMER
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.cells import id_type
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import first_column, is_in, literal, scalar
-from ehrdrift.study.tasks import ColumnTask
+from ehrdrift.study.tasks import ColumnTask, LabelColumn
 
 YES, NO = {"1", "true", "yes", "t", "y"}, {"0", "false", "no", "f", "n"}
 
 
 def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
-    value = f"lower({records.text(task.label, f'{key}.label')})"
-    found = first_column(
-        records.db, f"SELECT DISTINCT {value} FROM rows WHERE {value} NOTNULL ORDER BY 1"
+    labels = {"": _label(records, task, key)}
+    if task.formerly:
+        labels[FORMER] = _label(records, task.formerly, f"{key}.formerly")
+    columns = ", ".join(
+        f"{label} AS {prefix}label, {label} AS {prefix}stay_label, NULL::TIMESTAMP AS {prefix}onset"
+        for prefix, label in labels.items()
     )
-    positive, negative = _sides(task, found, key)
     if records.data.subject:
         text = records.text(records.data.subject, "data.subject")
         subject = f"{text}::{id_type(records.db, 'rows', text)}"
@@ -34,10 +37,7 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
         CREATE TABLE given AS
         SELECT *, count(*) OVER (PARTITION BY subject, time) > 1 OR subject IS NULL AS ambiguous
         FROM (
-            SELECT file_row_number AS origin, {subject} AS subject,
-                CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END
-                    AS label
-            FROM rows
+            SELECT file_row_number AS origin, {subject} AS subject, {columns} FROM rows
         ) JOIN ({records.times()}) USING (origin)""")
     contents = "SELECT origin, 0 AS content FROM given"
     if scalar(records.db, "SELECT bool_or(ambiguous) FROM given"):
@@ -47,7 +47,8 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
         key,
         "rows in the table",
         f"""SELECT origin, origin AS stay, {identity} AS identity, {subject_id} AS subject_id,
-            time AS prediction_time, time AS date, until, label,
+            time AS prediction_time, time AS date, until,
+            COLUMNS('label$|onset$'), true AS at_risk,
             -- A row dated by its year may be from that year's last day.
             if(time::TIME = TIME '00:00:00', until, time)
                 + {literal(task.within or timedelta(0))} AS known_at
@@ -61,7 +62,16 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
     return funnel
 
 
-def _sides(task: ColumnTask, found: list[str], key: str) -> tuple[set[str], set[str]]:
+def _label(records: TableRecords, task: LabelColumn, key: str) -> str:
+    value = f"lower({records.text(task.label, f'{key}.label')})"
+    found = first_column(
+        records.db, f"SELECT DISTINCT {value} FROM rows WHERE {value} NOTNULL ORDER BY 1"
+    )
+    positive, negative = _sides(task, found, key)
+    return f"CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END"
+
+
+def _sides(task: LabelColumn, found: list[str], key: str) -> tuple[set[str], set[str]]:
     """Which of the column's values mean that the outcome happened, and which that it did not."""
     if not task.positive:
         if strange := [value for value in found if value not in YES | NO]:

@@ -23,6 +23,8 @@ class Funnel:
     prediction_time  on the patient's clock
     date, until      the calendar time that decides the period, and the end of its precision
     label, known_at  null if unknown; the calendar time from which the label could be used
+    stay_label       whether its stay is a case; null if unknown, or for a sample after the onset
+    onset            null if there is none, or the source does not tell
     """
 
     def __init__(self, db: Connection, key: str, step: str, candidates: str) -> None:

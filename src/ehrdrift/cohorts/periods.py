@@ -37,8 +37,8 @@ class Period:
 def cut_periods(timeline: Timeline, days: Sequence[Day]) -> list[Period]:
     """The periods that hold samples, given the days in order."""
     reach = max(day.until for day in days)
-    cuts = _cuts(timeline.periods, days, reach)
     deployed = parse_span(timeline.train_until)[1] if timeline.train_until else None
+    cuts = _cuts(timeline.periods, days, reach, deployed)
     if deployed and cuts[0] < deployed < cuts[-1]:
         cuts = sorted({*cuts, deployed})
     occupied = sorted({_place(day, cuts) for day in days})
@@ -72,7 +72,7 @@ def period_label(start: date, end: date) -> str:
     return start.isoformat()
 
 
-def _cuts(rule: PeriodRule, days: Sequence[Day], reach: date) -> list[date]:
+def _cuts(rule: PeriodRule, days: Sequence[Day], reach: date, deployed: date | None) -> list[date]:
     first = days[0].day
     if rule.starts:
         starts = {parse_span(start)[0] for start in rule.starts}
@@ -80,7 +80,10 @@ def _cuts(rule: PeriodRule, days: Sequence[Day], reach: date) -> list[date]:
     if rule.stays:
         cuts, counted = [first], 0
         for day in days:
-            if counted >= rule.stays:
+            if deployed and cuts[-1] < deployed <= day.day:
+                cuts.append(deployed)
+                counted = 0
+            elif counted >= rule.stays:
                 cuts.append(day.day)
                 counted = 0
             counted += day.stays

@@ -56,3 +56,16 @@ class Unchanged:
 
     def transform(self, block: Block, rows: Index) -> csr_matrix:
         return block.matrix[rows]
+
+
+def raw_columns(encoder: SparseEncoder | Flattened, block: Block) -> Index:
+    """For each encoded column, the block's column that it comes from."""
+    if isinstance(encoder, Flattened):
+        assert block.steps
+        channels, masked = encoder.encoder.channels, encoder.encoder.kind == "value"
+        return np.concatenate(
+            [np.tile(c, block.steps.length) for c in (channels, channels[masked])]
+        )
+    cut, scaler = encoder.levels.columns, encoder.scaler
+    flags = np.concatenate([np.repeat(cut, encoder.levels.edges.shape[1] + 1), cut])
+    return np.concatenate([scaler.columns[scaler.usable], flags[encoder.usable_flags]])

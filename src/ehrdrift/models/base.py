@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,11 @@ class Examples:
         return self.patients[self.labels == (self.labels.mean() < 0.5)]
 
 
+class Tuning(NamedTuple):
+    freeze: bool
+    rate_factor: float
+
+
 class Model(ABC):
     scale: Scale = "logit"
     """What `predict` returns. Raw scores keep the ranks that rounded probabilities would tie."""
@@ -68,3 +73,11 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Any) -> NDArray[np.floating]: ...
+
+    def fine_tuning(self, tuning: Tuning, seed: int) -> Self:
+        """A model whose `fit` goes on from this one's weights, and leaves those as they are."""
+        raise NotImplementedError
+
+    def contributions(self, features: Any) -> csr_matrix:
+        """Each column's SHAP value in each row, in log odds."""
+        raise NotImplementedError

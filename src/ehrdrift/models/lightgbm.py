@@ -85,6 +85,10 @@ class LightGBM(Model):
         scores = self.booster.predict(features, raw_score=True, num_threads=job_threads())
         return np.asarray(scores, dtype=np.float32)
 
+    def contributions(self, features: csr_matrix) -> csr_matrix:
+        with_bias = self.booster.predict(features, pred_contrib=True, num_threads=job_threads())
+        return csr_matrix(with_bias)[:, :-1]
+
 
 def _main_name(name: str) -> str:
     """LightGBM would ignore a misspelt name, and let a default of ours override an alias."""

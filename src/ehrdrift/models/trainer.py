@@ -12,7 +12,7 @@ from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.models.balance import Balance, favouring_positives, measured_correction, times_odds
-from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.base import Encoder, Examples, Model, Tuning
 from ehrdrift.models.fits import Fit
 from ehrdrift.models.selection import validation_loss
 from ehrdrift.registry import MODELS, load
@@ -33,6 +33,8 @@ class Trained:
     fit: Fit
     model: Model
     encoders: dict[str, Encoder]
+    balance: Balance | None = None
+    """Fine-tuning keeps it, since the weights have learnt the odds that it raised."""
     correction: float = 1.0
     """The factor on the odds that undoes oversampling and weighting."""
 
@@ -55,7 +57,7 @@ class Trainer:
                 "Use smaller clusters, a larger `keep_negatives`, or a later `train_until`."
             )
         rest = np.setdiff1d(rows, validation, assume_unique=True)
-        if not (self._has_both_labels(validation) and self._has_both_labels(rest)):
+        if not self._can_validate(rest, validation):
             return self._fitted(self._prepared(fit, settings.candidates[0]), rows, None)
         if settings.grid:
             best = self._best_of_grid(fit, rest, validation)
@@ -66,6 +68,21 @@ class Trainer:
         if self._needs_validation(prepared.model):
             return self._fitted(prepared, rest, validation)
         return self._fitted(prepared, rows, None)
+
+    def fine_tune(self, earlier: Trained, fit: Fit, tuning: Tuning) -> Trained:
+        """The earlier model's inputs stay: its scales, and only the codes that it knows."""
+        rows, validation = self._thinned(fit.rows), self._thinned(fit.validation)
+        prepared = replace(
+            earlier, fit=fit, model=earlier.model.fine_tuning(tuning, self._seed(fit))
+        )
+        self._encoded = {}
+        rest = np.setdiff1d(rows, validation, assume_unique=True)
+        if prepared.model.stops_early and self._can_validate(rest, validation):
+            return self._fitted(prepared, rest, validation)
+        return self._fitted(prepared, rows, None)
+
+    def features(self, trained: Trained, rows: Index) -> Any:
+        return self._examples(trained, rows, keep=False).features
 
     def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
         if not len(rows):
@@ -88,7 +105,7 @@ class Trainer:
 
     def _fitted(self, prepared: Trained, rows: Index, validation: Index | None) -> Trained:
         model, labels = prepared.model, self.cohort.label[rows]
-        balance = Balance.of(model.settings, labels)
+        balance = prepared.balance or Balance.of(model.settings, labels)
         training = self._examples(prepared, balance.oversampled(rows, labels))
         held = None if validation is None else self._examples(prepared, validation)
         # Stopping must aim at the same raised odds as training does.
@@ -97,7 +114,7 @@ class Trainer:
         if held and _measures_correction(model.settings) and model.scale == "probability":
             risks = model.predict(held.features)
             return replace(prepared, correction=measured_correction(risks, held))
-        return replace(prepared, correction=1 / balance.odds)
+        return replace(prepared, balance=balance, correction=1 / balance.odds)
 
     def _best_of_grid(self, fit: Fit, rows: Index, validation: Index) -> Trained:
         tried = []
@@ -142,6 +159,9 @@ class Trainer:
             self.cohort.patient[rows],
             trained.fit.weights(self.cohort.period[rows]),
         )
+
+    def _can_validate(self, rest: Index, validation: Index) -> bool:
+        return self._has_both_labels(validation) and self._has_both_labels(rest)
 
     def _has_both_labels(self, rows: Index) -> bool:
         return 0 < self.cohort.label[rows].sum() < len(rows)

@@ -54,6 +54,10 @@ class XGBoost(Model):
     def predict(self, features: csr_matrix) -> NDArray[np.floating]:
         return self.booster.inplace_predict(features, predict_type="margin")
 
+    def contributions(self, features: csr_matrix) -> csr_matrix:
+        rows = xgboost.DMatrix(features, nthread=job_threads())
+        return csr_matrix(self.booster.predict(rows, pred_contribs=True)[:, :-1])
+
 
 def _matrix(examples: Examples) -> xgboost.DMatrix:
     return xgboost.DMatrix(

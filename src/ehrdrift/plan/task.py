@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, baseline
 from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
@@ -34,14 +34,15 @@ class TaskPlan:
         settings = {"name": self.name, "data": study.data, "task": task, "seed": study.seed}
         look_back = LookBack.of(list(study.blocks.values()))
         key = f"tasks.{self.name}.labels"
+        definitions = (task, task.former) if isinstance(task, OutcomeTask) else ()
         return self.graph.add(
             "cohort",
             {"task": self.name},
-            settings | {"timeline": study.timeline, "look_back": look_back},
+            settings | {"timeline": study.timeline(self.name), "look_back": look_back},
             {"records": self.records},
             after=self.stored,
             files=parquet_files(task.labels, key) if isinstance(task, LabelFileTask) else (),
-            selected=[OUTCOMES[task.kind]] if isinstance(task, OutcomeTask) else [],
+            selected=[OUTCOMES[each.kind] for each in definitions if each],
         )
 
     def _features(self, key: str) -> list[Step]:
@@ -50,7 +51,7 @@ class TaskPlan:
         if isinstance(self.task, ColumnTask):
             # A group checks only those before it, so that a new last group reruns no other.
             earlier = list(blocks)[: list(blocks).index(key)] if is_group else []
-            taken = {f"tasks.{self.name}.label": Features(columns=(self.task.label,))}
+            taken = {f"tasks.{self.name}.label": Features(columns=self.task.label_columns)}
             taken |= {other: blocks[other] for other in earlier}
         settings = {"key": key, "data": self.study.data, "group": blocks[key], "taken": taken}
         return [
@@ -70,12 +71,19 @@ class TaskPlan:
     def _fit(self, model: str, batch: Batch) -> Step:
         training = self.study.training(self.name, model)
         imported = training.model.type not in MODELS
+        start = [self._fit(model, baseline(self.study, model))] if batch.from_baseline else []
+        paths = {
+            "arrays": self.cohort.outputs["arrays"],
+            "blocks": self._block_paths(batch.blocks),
+            "baseline": start[0].output if start else None,
+        }
+        blocks = [step for key in batch.blocks for step in self.blocks[key]]
         return self.graph.add(
             "fit",
             {"task": self.name, "model": model, "batch": batch.name},
             {"training": training, "run": batch.run, "arguments": batch.arguments},
-            {"arrays": self.cohort.outputs["arrays"], "blocks": self._block_paths(batch.blocks)},
-            after=[self.cohort, *(step for key in batch.blocks for step in self.blocks[key])],
+            paths,
+            after=[self.cohort, *blocks, *start],
             selected=[batch.run, training.model.implementation],
             salt=outside_digest(model, training.model.type) if imported else "",
         )

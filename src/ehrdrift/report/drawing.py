@@ -15,7 +15,7 @@ from ehrdrift.registry import load
 from ehrdrift.tables import read_table
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000")
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#B8A900", "#8C510A")
 ALARM, GREY = "#D55E00", "#6B7280"
 MOST_TICKS = 14
 
@@ -84,6 +84,14 @@ def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
     axes.set_xticks(range(0, len(periods), step), shown, rotation=tilt, ha=anchor)
     axes.set_xlim(-0.5, len(periods) - 0.5)
     axes.grid(axis="y")
+
+
+def plot_roc(axes: Axes, rows: pd.DataFrame, label: str, colour: str, style: str = "-") -> None:
+    rates, caught = [0, *rows.false_alert_rate], [0, *rows.sensitivity]
+    axes.plot([0, 1], [0, 1], color="#E5E7EB", linewidth=0.8, zorder=0)
+    axes.plot(rates, caught, style, color=colour, linewidth=1.4, label=label)
+    axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1))
+    axes.set_box_aspect(1)
 
 
 def add_legend(figure: Figure) -> None:

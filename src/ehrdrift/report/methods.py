@@ -1,6 +1,7 @@
 """A short account of how the numbers were made, written from the study file."""
 
-from ehrdrift.report.words import counted
+from ehrdrift.registry import ALERT_METRICS
+from ehrdrift.report.words import counted, joined
 from ehrdrift.study.study import Study
 
 
@@ -40,20 +41,28 @@ def methods(study: Study) -> list[str]:
             f"A model with no features is taken to score {attribution.empty_value:g}, which shifts "
             "every group's initial Shapley value alike, so those cannot be compared with zero."
         )
+    sentences += _threshold(study)
     for name, task in study.tasks.items():
+        if task.formerly:
+            sentences.append(
+                f"The label of {name} was defined differently before {task.formerly.changed_on}, "
+                "and each sample is judged by the definition of its day."
+            )
         if trained and task.keep_negatives < 1:
             sentences.append(
                 f"Models of {name} trained on {task.keep_negatives:.3g} of the negatives, and "
                 "their risks are corrected for that; every row was tested."
             )
-    has_steps = any(group.step for group in study.groups.values())
     for name, model in study.models.items():
+        has_steps = any(study.groups[group].step for group in study.groups_of(name))
+        if model.groups:
+            sentences.append(f"The model {name} reads {joined(model.groups)}.")
         if model.grid:
             sentences.append(f"Each fit of {name} chose its parameters on its validation rows.")
         if model.rebalanced:
             sentences.append(f"The outcomes of {name} were given more weight, then corrected for.")
         if model.neural and model.type != "mlp" and not has_steps:
-            sentences.append(f"No group is a sequence, so {name} is just one dense layer.")
+            sentences.append(f"With no sequence to read, {name} is just one dense layer.")
     if study.data.anchored:
         sentences.append(
             "Dates are shifted, so periods come from each patient's anchor year group."
@@ -65,3 +74,21 @@ def methods(study: Study) -> list[str]:
             if not model.neural and model.type not in ("xgboost", "scores")
         )
     return sentences
+
+
+def _threshold(study: Study) -> list[str]:
+    if not ALERT_METRICS.keys() & set(study.metrics):
+        return []
+    setting = study.threshold
+    chosen_on = (
+        "in each period from its own outcomes, which no deployed model could do"
+        if setting.per_period
+        else "once, on the rows that a model held out in training"
+    )
+    given = (
+        f"Alerts begin at a risk of {setting.risk:g}. Any other threshold is"
+        if setting.risk
+        else "Thresholds are"
+    )
+    aim = f"for a sensitivity of {setting.sensitivity:g} or, for recall, at the KS point"
+    return [f"{given} chosen {chosen_on}, {aim}."]

@@ -5,12 +5,25 @@ from typing import Any
 
 import pandas as pd
 
-TITLES = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier score", "ace": "ACE", "oe": "O:E"}
-HIGHER_IS_BETTER = ("auroc", "auprc")
+TITLES = {
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "brier": "Brier score",
+    "ace": "ACE",
+    "oe": "O:E",
+    "ppv": "PPV",
+    "alerts": "Stays alerted per 100",
+    "ks_recall": "Recall at KS",
+    "timely_auroc": "Timely AUROC",
+    "timely_ppv": "Timely PPV",
+    "timely_prevalence": "Prevalence by stay",
+    "lead_time": "Lead time (hours)",
+}
+HIGHER_IS_BETTER = ("auroc", "auprc", "timely_auroc")
 
 
 def title(metric: Any) -> str:
-    return TITLES.get(metric, str(metric))
+    return TITLES.get(metric, str(metric).replace("_", " ").capitalize())
 
 
 def number(value: Any, signed: bool = False) -> str:

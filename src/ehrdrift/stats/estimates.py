@@ -66,6 +66,8 @@ class Estimates:
     def bounded_interval(self, metric: Metric) -> tuple[Floats, Floats]:
         """The interval of a metric's own level, which stays inside the metric's range."""
         estimate, (lower, upper) = self.estimate, self.interval()
+        if metric.bounds == "none":
+            return lower, upper
         reach = upper - estimate
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             if metric.bounds == "ratio":

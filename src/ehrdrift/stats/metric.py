@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,26 @@ Weights = NDArray[np.uint8]
 """Rows by replicates."""
 
 Scale = Literal["logit", "probability", "rank"]
+Rule = Literal["alert", "sensitivity", "ks"]
+"""The study's alert threshold, the one at its sensitivity, or the Kolmogorov-Smirnov one."""
 
 
 @dataclass(frozen=True)
 class Metric:
-    replicates: Callable[[NDArray[np.bool_], Floats, Weights], Floats]
+    replicates: Callable[[NDArray[np.bool_], NDArray[Any], Weights], Floats]
     """NaN where a replicate lacks what the metric needs."""
     best: Literal["high", "low", "one"]
-    needs_probabilities: bool
-    bounds: Literal["unit", "positive", "ratio"]
+    bounds: Literal["unit", "positive", "ratio", "none"]
     """Decides the scale on which an interval is symmetric, so that it stays within the bounds."""
+    needs_probabilities: bool = False
+    per_stay: bool = False
+    """It counts stays, each with its highest score before the onset."""
+    threshold: Rule | None = None
+    """With one, it gets alerts in place of scores: a column for each replicate, or one for all."""
+    reads_lead: bool = False
+    """An alert is given as its hours before the onset, and no alert as NaN."""
+    among_alerted: bool = False
+    """It describes only those who were alerted, who may be too few."""
 
     def loss(self, values: Floats) -> Floats:
         """Larger is worse."""

@@ -64,5 +64,6 @@ def _sweep(
     return area
 
 
-AUROC = Metric(auroc, best="high", needs_probabilities=False, bounds="unit")
-AUPRC = Metric(auprc, best="high", needs_probabilities=False, bounds="unit")
+AUROC = Metric(auroc, best="high", bounds="unit")
+AUPRC = Metric(auprc, best="high", bounds="unit")
+TIMELY_AUROC = Metric(auroc, best="high", bounds="unit", per_stay=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ehrdrift.stats.ace import fit_logistic_line
 from ehrdrift.stats.intercept import matching_intercept
+from ehrdrift.stats.logistic_line import fit_logistic_line
 from ehrdrift.stats.metric import Floats
 
 

@@ -30,11 +30,30 @@ class Margins(Settings):
     oe: Annotated[float, Field(gt=1)] = 1.2
 
 
+class Threshold(Settings):
+    """Where alerts begin: at a given risk, or else at the score that gives a sensitivity."""
+
+    risk: Annotated[float, Field(gt=0, lt=1)] | None = None
+    sensitivity: Annotated[float, Field(gt=0, le=1)] = 0.8
+    per_period: bool = False
+    """Choose on the very rows that are measured, as the papers do. No deployed model can."""
+
+    def is_chosen(self, rule: str | None) -> bool:
+        """Whether a metric with this rule needs labelled rows to find its threshold."""
+        return rule is not None and (rule != "alert" or self.risk is None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_is_a_risk(cls, given: Any) -> Any:
+        return {"risk": given} if isinstance(given, int | float) else given
+
+
 class Evaluation(Settings):
     """All that an analysis's tables depend on, but for its own settings and its fits."""
 
     metrics: Metrics
     margins: Margins
+    threshold: Threshold
     subgroups: tuple[Subgroup, ...]
     bootstraps: Bootstraps
     reference: Reference
@@ -64,12 +83,19 @@ class Attribution(Settings):
         return self
 
 
+class Importance(Settings):
+    """Which features do the boosters lean on, and how have those moved?"""
+
+    features: Annotated[int, Field(ge=1, le=30)] = 12
+
+
 class Analyses(Settings):
     """Those that are named run."""
 
     decay: Decay | None = None
     attribution: Attribution | None = None
     retraining: Retraining | None = None
+    importance: Importance | None = None
 
     @model_validator(mode="before")
     @classmethod

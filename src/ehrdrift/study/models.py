@@ -23,6 +23,8 @@ class ModelSettings(Settings):
     """A model to train or, with `type: scores`, a deployed model's scores."""
 
     type: str
+    groups: Several[Text] = ()
+    """Those that it reads; by default, all."""
     params: dict[str, Any] = {}
     grid: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
     oversample: Count | Literal["balanced"] = 1
@@ -38,6 +40,10 @@ class ModelSettings(Settings):
     @property
     def neural(self) -> bool:
         return self.type in WIDTHS
+
+    @property
+    def boosted(self) -> bool:
+        return self.type in ("lightgbm", "xgboost")
 
     @property
     def rebalanced(self) -> bool:
@@ -73,9 +79,9 @@ class ModelSettings(Settings):
             raise ValueError("scores take `column` for a table or `code` for events, no `params`.")
         if not self.given and (self.column or self.code or self.window):
             raise ValueError("`column`, `code` and `window` need `type: scores`.")
-        if self.given and (self.grid or self.rebalanced):
+        if self.given and (self.groups or self.grid or self.rebalanced):
             raise ValueError(
-                "scores are not trained. Drop `grid`, `oversample`, `positive_weight`."
+                "scores are not trained. Drop `groups`, `grid`, `oversample`, `positive_weight`."
             )
         return self
 

@@ -1,12 +1,12 @@
 """The settings of the retraining back-test. A policy is an update and a when."""
 
 from datetime import timedelta
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from ehrdrift.errors import suggestion
-from ehrdrift.study.base import Duration, Name, Settings
+from ehrdrift.study.base import Duration, Name, Settings, Several, Text
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "never": {"update": "none"},
@@ -16,25 +16,52 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "sliding": {"update": "refit", "window": "training"},
     "weighted": {"update": "refit", "half_life": 1},
     "triggered": {"update": "refit", "when": "decayed"},
+    "relabelled": {"update": "refit", "relabel": True},
+    "fine_tune": {"update": "fine_tune"},
+    "fine_tune_slowly": {"update": "fine_tune", "freeze": False, "rate_factor": 0.1},
 }
 DEFAULT_POLICIES = ["never", "recalibrate", "cumulative", "sliding", "triggered"]
+OWN_KEYS = {
+    "recalibrate": ("slope",),
+    "refit": ("half_life", "relabel"),
+    "fine_tune": ("freeze", "rate_factor"),
+}
 
 
 class Policy(Settings):
-    update: Literal["none", "recalibrate", "refit"]
+    update: Literal["none", "recalibrate", "refit", "fine_tune"]
     slope: bool = False
     window: PositiveInt | Literal["training"] | None = None
     """The periods that an update learns from; `training` is as many as the first model had."""
     half_life: PositiveFloat | None = None
+    relabel: bool = False
+    """Once a label's definition has changed, apply the new one to the older rows too."""
+    freeze: bool = True
+    rate_factor: Annotated[float, Field(gt=0, le=10)] = 1.0
     every: PositiveInt = 1
     when: Literal["always", "decayed"] = "always"
+    models: Several[Text] = ()
+    """Those that it is tried on; by default, all."""
+
+    @property
+    def trains(self) -> bool:
+        return self.update in ("refit", "fine_tune")
+
+    @property
+    def keeps_everything(self) -> bool:
+        return self.update == "refit" and not (self.window or self.half_life or self.relabel)
+
+    def covers(self, model: str) -> bool:
+        return model in self.models or not self.models
 
     @model_validator(mode="after")
     def _keys_suit_the_update(self) -> Self:
-        if self.slope and self.update != "recalibrate":
-            raise ValueError("`slope` belongs to `update: recalibrate`. Remove it.")
-        if self.half_life and self.update != "refit":
-            raise ValueError("`half_life` belongs to `update: refit`. Remove it.")
+        for update, keys in OWN_KEYS.items():
+            for key in keys:
+                if update != self.update and getattr(self, key) != Policy.model_fields[key].default:
+                    raise ValueError(f"`{key}` belongs to `update: {update}`. Remove it.")
+        if self.update == "fine_tune" and self.when != "always":
+            raise ValueError("fine-tuning follows a schedule. Give `every` in place of `when`.")
         return self
 
 
@@ -65,7 +92,7 @@ def _expanded(given: Any) -> Any:
         if name not in BUILT_IN and "update" not in keys:
             raise ValueError(
                 f"'{name}' is not a policy. {suggestion(str(name), BUILT_IN)} "
-                "One of your own needs `update: recalibrate` or `update: refit`."
+                "One of your own needs an `update`: recalibrate, refit or fine_tune."
             )
         if name != "never":
             policies[name] = BUILT_IN.get(name, {}) | keys

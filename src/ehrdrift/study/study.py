@@ -5,7 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Metrics
+from ehrdrift.errors import suggestion
+from ehrdrift.registry import ALERT_METRICS, METRICS, load
+from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Metrics, Threshold
 from ehrdrift.study.base import Name, Settings, Several, Text
 from ehrdrift.study.calendar import PeriodRule, Span, Timeline, parse_span
 from ehrdrift.study.data import Data, SimulatedData, TableData, TableFolder
@@ -44,6 +46,7 @@ class Study(Settings):
     )
     metrics: Metrics = ("auroc", "auprc", "brier", "ace", "oe")
     margins: Margins = Field(default_factory=Margins)
+    threshold: Threshold = Field(default_factory=Threshold)
     subgroups: Several[Subgroup] = ()
     describe: Several[Text] | None = None
     describe_by: Several[Text] = ("period", "outcome")
@@ -57,12 +60,14 @@ class Study(Settings):
     def simulated(self) -> bool:
         return isinstance(self.data, SimulatedData)
 
-    @property
-    def timeline(self) -> Timeline:
+    def timeline(self, task: str) -> Timeline:
+        own = self.tasks[task]
         # The simulated hospital's earlier years are there only to give its patients a history.
         start = str(self.data.start) if isinstance(self.data, SimulatedData) else None
         return Timeline(
-            periods=self.periods, train_from=self.train_from or start, train_until=self.train_until
+            periods=own.periods or self.periods,
+            train_from=self.train_from or start,
+            train_until=own.train_until or self.train_until,
         )
 
     @property
@@ -79,7 +84,10 @@ class Study(Settings):
     def blocks_of(self, model: str) -> list[str]:
         if self.models[model].given:
             return [f"models.{model}"]
-        return [f"groups.{name}" for name in self.groups]
+        return [f"groups.{name}" for name in self.groups_of(model)]
+
+    def groups_of(self, model: str) -> list[str]:
+        return [name for name in self.groups if name in (self.models[model].groups or self.groups)]
 
     @property
     def absent_groups(self) -> list[str]:
@@ -119,14 +127,6 @@ class Study(Settings):
             if isinstance(task, ColumnTask) != table:
                 needed = "`label`" if table else "`outcome` or `labels`"
                 raise ValueError(f"tasks.{name}: with `format: {self.data.format}`, use {needed}.")
-        years = self.periods.years
-        if self.data.anchored and not (
-            self.periods.starts or (years and years % ANCHOR_YEARS == 0)
-        ):
-            raise ValueError(
-                f"periods: MIMIC dates a stay only to a group of {ANCHOR_YEARS} years. "
-                "Leave `periods` out, or join whole groups, as in {years: 6}."
-            )
         for key, block in self.blocks.items():
             if bool(block.codes) == table:
                 needed = "columns" if table else "codes"
@@ -149,14 +149,64 @@ class Study(Settings):
         trains = self.analyses.names and not all(model.given for model in self.models.values())
         if trains and not self.groups:
             raise ValueError("groups: a model needs features. Name a group, or set `analyses: {}`.")
-        if trains and self.analyses.attribution and len(self.groups) > MOST_GROUPS:
-            raise ValueError(
-                f"groups: attribution over {len(self.groups)} groups needs "
-                f"{2 ** len(self.groups) - 1:,} fits. Merge some, to {MOST_GROUPS} or fewer."
-            )
-        if self.train_until and parse_span(self.train_until)[1] <= self.timeline.first_day:
-            raise ValueError(
-                f"train_until: {self.train_until} is before the study's first day, "
-                f"{self.timeline.first_day}. Make it later."
-            )
+        for name, model in self.models.items():
+            for group in set(model.groups).difference(self.groups):
+                hint = suggestion(group, self.groups)
+                raise ValueError(f"models.{name}.groups: the study has no group '{group}'. {hint}")
+            players = 0 if model.given else len(self.groups_of(name))
+            if self.analyses.attribution and players > MOST_GROUPS:
+                raise ValueError(
+                    f"groups: attribution over {players} groups needs {2**players - 1:,} fits. "
+                    f"Merge some, to {MOST_GROUPS} or fewer."
+                )
+        if self.analyses.importance and not any(model.boosted for model in self.models.values()):
+            raise ValueError("analyses.importance: it reads a booster. Add lightgbm or xgboost.")
+        return self
+
+    @model_validator(mode="after")
+    def _timelines_are_possible(self) -> Self:
+        for timeline in map(self.timeline, self.tasks):
+            years, until = timeline.periods.years, timeline.train_until
+            whole_groups = timeline.periods.starts or (years and years % ANCHOR_YEARS == 0)
+            if self.data.anchored and not whole_groups:
+                raise ValueError(
+                    f"periods: MIMIC dates a stay only to a group of {ANCHOR_YEARS} years. "
+                    "Leave `periods` out, or join whole groups, as in {years: 6}."
+                )
+            if until and parse_span(until)[1] <= timeline.first_day:
+                raise ValueError(
+                    f"train_until: {until} is before the study's first day, "
+                    f"{timeline.first_day}. Make it later."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _policies_can_apply(self) -> Self:
+        policies = self.analyses.retraining.policies if self.analyses.retraining else {}
+        for name, policy in policies.items():
+            key = f"analyses.retraining.policies.{name}"
+            for model in set(policy.models).difference(self.models):
+                hint = suggestion(model, self.models)
+                raise ValueError(f"{key}.models: the study has no model '{model}'. {hint}")
+            networks = (m.neural for own, m in self.models.items() if policy.covers(own))
+            if policy.update == "fine_tune" and not any(networks):
+                raise ValueError(f"{key}: only a neural network can be fine-tuned. Name one.")
+            if policy.relabel and not any(task.formerly for task in self.tasks.values()):
+                raise ValueError(f"{key}: no task's label has changed. Give one a `formerly`.")
+        return self
+
+    @model_validator(mode="after")
+    def _thresholds_can_be_fixed(self) -> Self:
+        trains = self.analyses.names and not all(model.given for model in self.models.values())
+        holds_out = self.refits > 1 or self.reference == "held_out"
+        if holds_out or self.threshold.per_period or not trains:
+            return self
+        shared_out = self.analyses.attribution.metrics if self.analyses.attribution else ()
+        for name in (*self.metrics, *shared_out):
+            if name in ALERT_METRICS and self.threshold.is_chosen(load(METRICS[name]).threshold):
+                raise ValueError(
+                    f"metrics: {name} fixes its threshold on held-out training rows, and "
+                    "`refits: 1` with `reference: first_period` holds none out. Raise `refits`, "
+                    "or set `threshold: {per_period: true}`."
+                )
         return self

@@ -1,6 +1,6 @@
 """The `tasks` block: what is predicted, when, and for whom."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -9,6 +9,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     Tag,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -16,11 +17,24 @@ from pydantic import (
 from ehrdrift.errors import suggestion
 from ehrdrift.registry import OUTCOMES
 from ehrdrift.study.base import Duration, Settings, Several, Text
+from ehrdrift.study.calendar import PeriodRule, Span, parse_span
 
 StayKind = Literal["hospital", "icu"]
 
 
+class Former(Settings):
+    """How the label was defined before some date."""
+
+    before: Span
+
+    @property
+    def changed_on(self) -> date:
+        return parse_span(self.before)[0]
+
+
 class BaseTask(Settings):
+    periods: PeriodRule | None = None
+    train_until: Span | None = None
     within: Duration | None = None
     one_per_patient: Literal["first", "random"] | None = None
     per_period: PositiveInt | None = None
@@ -32,9 +46,7 @@ class BaseTask(Settings):
         return ("first" if given else None) if isinstance(given, bool) else given
 
 
-class ColumnTask(BaseTask):
-    """A label in a column of a table."""
-
+class LabelColumn(Settings):
     label: Text
     positive: Several[Text] = ()
     negative: Several[Text] = ()
@@ -46,6 +58,20 @@ class ColumnTask(BaseTask):
         if both := {*map(str.lower, self.positive)} & {*map(str.lower, self.negative)}:
             raise ValueError(f"'{min(both)}' is both positive and negative. Keep it in one list.")
         return self
+
+
+class FormerColumn(Former, LabelColumn):
+    pass
+
+
+class ColumnTask(BaseTask, LabelColumn):
+    """A label in a column of a table."""
+
+    formerly: FormerColumn | None = None
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label, self.formerly.label) if self.formerly else (self.label,)
 
 
 class EventTask(BaseTask):
@@ -81,6 +107,10 @@ class LabelFileTask(EventTask):
 
     labels: str
 
+    @property
+    def formerly(self) -> None:
+        return None
+
 
 class OutcomeCodes(Settings):
     codes: Annotated[Several[Text], Field(min_length=1)]
@@ -99,7 +129,22 @@ OUTCOME_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-class OutcomeTask(EventTask):
+class OutcomeKeys(Settings):
+    """Each of these belongs to the outcomes that have a default for it."""
+
+    at_least: Duration | None = None
+    in_hospital: bool | None = None
+    onset: Literal["suspicion", "organ_failure", "earliest"] | None = None
+    gcs: bool | None = None
+    baseline: Literal["rolling", "fixed"] | None = None
+    stage: Literal[1, 2, 3] | None = None
+
+
+class FormerOutcome(Former, OutcomeKeys):
+    outcome: str | OutcomeCodes | None = None
+
+
+class OutcomeTask(EventTask, OutcomeKeys):
     """An outcome found in the events, predicted once a stay or again and again."""
 
     outcome: str | OutcomeCodes
@@ -109,17 +154,23 @@ class OutcomeTask(EventTask):
     until: Duration | None = None
     gap: Duration | None = None
     earliest_onset: Duration | None = None
-    # Each of these belongs to the outcomes that have a default for it.
-    at_least: Duration | None = None
-    in_hospital: bool | None = None
-    onset: Literal["suspicion", "organ_failure", "earliest"] | None = None
-    gcs: bool | None = None
-    baseline: Literal["rolling", "fixed"] | None = None
-    stage: Literal[1, 2, 3] | None = None
+    formerly: FormerOutcome | None = None
 
     @property
     def kind(self) -> str:
         return self.outcome if isinstance(self.outcome, str) else "codes"
+
+    @property
+    def former(self) -> Self | None:
+        """This task under its former definition, with those of its keys that still apply."""
+        if self.formerly is None:
+            return None
+        outcome = self.formerly.outcome or self.outcome
+        foreign = OutcomeKeys.model_fields.keys() - OUTCOME_DEFAULTS.get(str(outcome), {}).keys()
+        kept = {key: value for key, value in self if key not in {"formerly", *foreign}}
+        changed = {key: value for key, value in self.formerly if value is not None}
+        del changed["before"]
+        return self.model_validate(kept | changed)
 
     @property
     def delay(self) -> timedelta:
@@ -184,6 +235,17 @@ class OutcomeTask(EventTask):
             raise ValueError("the stay is already long by `at`. Make `at_least` longer than `at`.")
         if self.within == timedelta(0) or (self.at == "discharge" and self.within is None):
             raise ValueError("the outcome window is empty. Give it a length, as in `within: 30d`.")
+        return self
+
+    @model_validator(mode="after")
+    def _former_differs(self) -> Self:
+        try:
+            former = self.former
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"formerly: {reason}") from None
+        if former and dict(former) == dict(self) | {"formerly": None}:
+            raise ValueError("`formerly` repeats today's definition. Say what differed.")
         return self
 
 

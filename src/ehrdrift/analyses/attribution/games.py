@@ -20,9 +20,7 @@ def subset_worth(
     """For each metric, one estimate a coalition, starting with the empty one."""
     found: dict[str, list[Estimates]] = defaultdict(list)
     for predictions in _all_predictions(evidence, model):
-        measured = measure(
-            evidence.cohort, predictions, rows, metrics, evidence.evaluation.bootstraps
-        )
+        measured = measure(evidence.cohort, predictions, rows, metrics, evidence.evaluation)
         for name, estimates in measured.metrics.items():
             found[name] += [estimates[variant] for variant in range(len(predictions.scores))]
     return {name: Estimates.stack(coalitions) for name, coalitions in found.items()}

@@ -41,7 +41,10 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
 
 def arguments(study: Study) -> dict[str, Any]:
     assert study.analyses.attribution
-    categories = [[name, group.category] for name, group in study.groups.items()]
+    categories = {
+        model: [[name, study.groups[name].category] for name in study.groups_of(model)]
+        for model in study.models
+    }
     return {"groups": categories} | study.analyses.attribution.model_dump(
         exclude={"subsets_per_job"}
     )

@@ -36,17 +36,18 @@ COLUMNS = {
 
 def summarise(
     evidence: Evidence,
-    groups: list[tuple[str, str | None]],
+    groups: dict[str, list[tuple[str, str | None]]],
     metrics: list[str],
     period: str | None,
     empty_value: float | None,
 ) -> dict[str, pd.DataFrame]:
-    cohort, categories = evidence.cohort, dict(groups)
+    cohort = evidence.cohort
     rows = {REFERENCE: reference_rows(cohort, evidence.evaluation.reference)}
     if (target := target_period(cohort, evidence.evaluation.reference, period)) is not None:
         rows[cohort.periods[target].label] = cohort.in_period(target)
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model, (subgroup, inside) in product(evidence.fits, evidence.subgroups.items()):
+        categories = dict(groups[model])
         worth = {
             label: subset_worth(evidence, model, index[inside[index]], metrics)
             for label, index in rows.items()

@@ -5,7 +5,7 @@ from typing import Any
 from ehrdrift.analyses.batches import Batch, baseline
 from ehrdrift.study.study import Study
 
-TABLES = ("metrics", "verdicts", "models")
+TABLES = ("metrics", "verdicts", "models", "stays", "timely_roc")
 
 
 def batches(study: Study, task: str, model: str) -> list[Batch]:

@@ -6,48 +6,53 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ehrdrift.analyses.decay.timely import stay_rows, timely_roc_rows
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.measuring import Measured, level_columns, measure, metric_named
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.reference import REFERENCE, compared_periods, reference_rows
+from ehrdrift.analyses.scorer import Scorer
+from ehrdrift.stats.alerts import TIMELY_SENSITIVITY
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.verdicts import judge
 
 Cells = dict[tuple[str, str], Measured]
 """By period and subgroup."""
 
-VERDICT_COLUMNS = (
-    *("model", "period", "subgroup", "metric", "estimate", "lower", "upper", "verdict"),
-    *("value", "reference_value"),
-)
+CELL, INTERVAL = ("model", "period", "subgroup", "metric"), ("estimate", "lower", "upper")
+COLUMNS = {
+    "metrics": (*CELL, "n", "positives", *INTERVAL),
+    "verdicts": (*CELL, *INTERVAL, "verdict", "value", "reference_value"),
+    "models": ("model", "scale", "unscored", "unscored_patients"),
+    "stays": ("model", "period", "result", "stays", "patients"),
+    "timely_roc": ("model", "period", "false_alert_rate", "sensitivity"),
+}
 
 
 def summarise(evidence: Evidence) -> dict[str, pd.DataFrame]:
-    metrics, verdicts, models = [], [], []
-    for model in evidence.fits:
-        predictions = evidence.predictions(model, "baseline")
-        cells = _measure_cells(evidence, predictions)
-        metrics += [{"model": model} | row for row in _metric_rows(evidence, cells)]
-        verdicts += [{"model": model} | row for row in _verdict_rows(evidence, cells)]
-        models.append({"model": model} | _model_facts(evidence, predictions))
-    return {
-        "metrics": pd.DataFrame(metrics),
-        "verdicts": pd.DataFrame(verdicts, columns=VERDICT_COLUMNS),
-        "models": pd.DataFrame(models),
-    }
-
-
-def _measure_cells(evidence: Evidence, predictions: Predictions) -> Cells:
     cohort, evaluation = evidence.cohort, evidence.evaluation
     periods = {REFERENCE: reference_rows(cohort, evaluation.reference)}
     periods |= {cohort.periods[period].label: cohort.in_period(period) for period in cohort.later}
-    return {
-        (period, subgroup): measure(
-            cohort, predictions, rows[members[rows]], evaluation.measured, evaluation.bootstraps
-        )
-        for period, rows in periods.items()
-        for subgroup, members in evidence.subgroups.items()
-    }
+    tables: dict[str, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
+    for model in evidence.fits:
+        predictions = evidence.predictions(model, "baseline")
+        cells = {
+            (period, subgroup): measure(
+                cohort, predictions, rows[members[rows]], evaluation.measured, evaluation
+            )
+            for period, rows in periods.items()
+            for subgroup, members in evidence.subgroups.items()
+        }
+        timely = Scorer(cohort, predictions, 0, evaluation.threshold, TIMELY_SENSITIVITY)
+        for table, found in {
+            "metrics": _metric_rows(evidence, cells),
+            "verdicts": _verdict_rows(evidence, cells),
+            "models": [_model_facts(evidence, predictions)],
+            "stays": stay_rows(timely, periods) if cohort.repeats else [],
+            "timely_roc": timely_roc_rows(timely, periods) if cohort.repeats else [],
+        }.items():
+            tables[table] += ({"model": model} | row for row in found)
+    return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
 
 
 def _metric_rows(evidence: Evidence, cells: Cells) -> Iterator[dict[str, Any]]:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ehrdrift.analyses.measuring import measure, metric_named
-from ehrdrift.analyses.retraining.replay import Path, Replay
+from ehrdrift.analyses.measuring import metric_named
+from ehrdrift.analyses.retraining.replay import Path
+from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.stats.estimates import Estimates
 
 
@@ -18,15 +19,20 @@ class Backtest:
     """The positions of the steps with enough outcomes."""
     tested: list[int]
     """The paths that have a gain. An update that no judged period follows would seem to add 0."""
+    latest: int | None
+    """The last judged period."""
 
     @classmethod
-    def of(cls, replay: Replay, paths: list[Path], metrics: list[str]) -> Self:
-        cohort, together = replay.cohort, replay.together(paths)
-        by_step = [
-            measure(cohort, together, cohort.in_period(step), metrics, replay.evaluation.bootstraps)
-            for step in cohort.later
-        ]
-        levels = {name: Estimates.stack([s.metrics[name] for s in by_step]) for name in metrics}
+    def of(cls, cohort: Cohort, paths: list[Path]) -> Self:
+        levels = {
+            name: Estimates.stack(
+                [
+                    Estimates.stack(step)
+                    for step in zip(*(p.levels[name] for p in paths), strict=True)
+                ]
+            )
+            for name in paths[0].levels
+        }
         judged = np.flatnonzero(np.isfinite(levels["auroc"].estimate[:, 0])).tolist()
         last = cohort.later[judged[-1]] if judged else -1
 
@@ -34,7 +40,8 @@ class Backtest:
             held_back = path.policy.when == "decayed" and len(judged) > 1
             return path.policy.update == "none" or held_back or any(u <= last for u in path.updates)
 
-        return cls(levels, judged, [index for index, path in enumerate(paths) if is_tested(path)])
+        tested = [index for index, path in enumerate(paths) if is_tested(path)]
+        return cls(levels, judged, tested, last if judged else None)
 
     def gains(self, latest_only: bool = False) -> dict[str, Estimates]:
         """For each metric, each path's mean over the judged steps. Positive is better."""

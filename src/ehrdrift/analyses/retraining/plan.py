@@ -1,38 +1,67 @@
-"""One batch for each kind of window. Every schedule and trigger is a path through its fits."""
+"""One batch for each kind of update. Every schedule and trigger is a path through its fits."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from ehrdrift.analyses.batches import Batch, baseline
 from ehrdrift.study.retraining import Policy
 from ehrdrift.study.study import Study
 
-TABLES = ("steps", "policies", "now", "sources", "matrix")
-CUMULATIVE = Policy(update="refit")
+TABLES = ("steps", "policies", "now", "sources", "matrix", "windows", "roc")
+EVERYTHING = "refits-all"
 SAME_SIZE = "refits-same-size"
-"""Like CUMULATIVE, but on only as many rows as the first model had."""
+"""Like EVERYTHING, but on only as many rows as the first model had."""
 
 
 def batch_name(policy: Policy) -> str:
+    if policy.update == "fine_tune":  # a chain, which no other schedule can share
+        layers = "late" if policy.freeze else "all"
+        return f"tuning-{layers}-{policy.rate_factor:g}-{policy.window or 'new'}-{policy.every}"
     weighted = f"-half-life-{policy.half_life:g}" if policy.half_life else ""
-    return f"refits-{policy.window or 'all'}{weighted}"
+    return f"refits-{policy.window or 'all'}{weighted}{'-relabelled' * policy.relabel}"
+
+
+def sized_down(policies: Iterable[Policy]) -> Policy | None:
+    """The policy that is also replayed on SAME_SIZE."""
+    return next((p for p in policies if p.keeps_everything and p.when == "always"), None)
 
 
 def batches(study: Study, task: str, model: str) -> list[Batch]:
-    settings = study.analyses.retraining
+    settings, own = study.analyses.retraining, study.models[model]
     assert settings
-    kinds: dict[str, dict[str, Any]] = {
-        batch_name(policy): {"window": policy.window, "half_life": policy.half_life}
-        for policy in settings.policies.values()
-        if policy.update == "refit" and not study.models[model].given
-    }
-    if kinds and CUMULATIVE in settings.policies.values():
-        kinds[SAME_SIZE] = {"same_size": True}
-    run, blocks = "ehrdrift.analyses.retraining.fits:run_refits", study.blocks_of(model)
-    delay = {"delay": settings.delay.total_seconds()}
+    sharing: dict[str, list[Policy]] = defaultdict(list)
+    for policy in settings.policies.values():
+        can_train = own.neural if policy.update == "fine_tune" else not own.given
+        has_labels = study.tasks[task].formerly or not policy.relabel
+        if policy.trains and policy.covers(model) and can_train and has_labels:
+            sharing[batch_name(policy)].append(policy)
+    if cumulative := sized_down(sharing.get(EVERYTHING, ())):
+        sharing[SAME_SIZE] = [cumulative]
     return [
         baseline(study, model),
-        *(Batch(k, run, blocks, own | delay) for k, own in kinds.items()),
+        *(
+            Batch(
+                name,
+                "ehrdrift.analyses.retraining.fits:run_updates",
+                study.blocks_of(model),
+                _batch_arguments(name, policies) | {"delay": settings.delay.total_seconds()},
+                from_baseline=policies[0].update == "fine_tune",
+            )
+            for name, policies in sharing.items()
+        ),
     ]
+
+
+def _batch_arguments(name: str, policies: list[Policy]) -> dict[str, Any]:
+    """Where one fixed schedule reads a batch, only what it reads is fitted and predicted."""
+    fixed = {(policy.when, policy.every) for policy in policies} == {("always", policies[0].every)}
+    shared = {"when": "always", "every": policies[0].every if fixed else 1, "models": ()}
+    return {
+        "policy": policies[0].model_copy(update=shared),
+        "same_size": name == SAME_SIZE,
+        "all_later": name == EVERYTHING or not fixed,
+    }
 
 
 def arguments(study: Study) -> dict[str, Any]:

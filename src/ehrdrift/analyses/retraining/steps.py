@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -27,11 +26,10 @@ class Steps:
     def known_rows(self, periods: range, step: int) -> Index:
         return self.cohort.select(self.known(periods, step))
 
-    @cached_property
-    def with_new_labels(self) -> list[int]:
-        later = self.cohort.later
-        counts = [len(self.known_rows(range(later.start, step), step)) for step in later]
-        return [step for step, gained in zip(later[1:], np.diff(counts), strict=True) if gained]
+    def has_new_labels(self, step: int) -> bool:
+        first = self.cohort.later.start
+        before, now = (len(self.known_rows(range(first, end), end)) for end in (step - 1, step))
+        return now > before
 
     def window(self, step: int, window: Window, earliest: int = 0) -> Rows | None:
         """The latest periods with known labels, or None if there are too few.
@@ -39,7 +37,7 @@ class Steps:
         Where labels are slow, the latest period has hardly any, so the window reaches further back
         until it has enough outcomes and half the rows that it usually would.
         """
-        if step not in self.with_new_labels:
+        if not self.has_new_labels(step):
             return None
         length = len(self.cohort.training) if window == "training" else window or step
         latest = int(self.cohort.period[self.known_rows(range(step), step)[-1]])

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ehrdrift.analyses.evidence import Evidence
-from ehrdrift.analyses.measuring import difference_columns, level_columns, measure, metric_named
+from ehrdrift.analyses.measuring import difference_columns, level_columns, metric_named
+from ehrdrift.analyses.retraining import windows
 from ehrdrift.analyses.retraining.backtest import Backtest
 from ehrdrift.analyses.retraining.choice import recommend, update_now
-from ehrdrift.analyses.retraining.plan import CUMULATIVE, SAME_SIZE, batch_name
+from ehrdrift.analyses.retraining.plan import SAME_SIZE, sized_down
 from ehrdrift.analyses.retraining.replay import Path, Replay
 from ehrdrift.analyses.retraining.steps import Steps
 from ehrdrift.cohorts.cohort import Rows
@@ -25,6 +26,8 @@ COLUMNS = {
     "now": ("model", "period", "answer", "policy", "metric", *INTERVAL),
     "sources": ("model", "source", "metric", *INTERVAL),
     "matrix": ("model", "trained_through", "period", "metric", "estimate"),
+    "windows": ("model", "trained_through", "period", "metric", *INTERVAL),
+    "roc": ("model", "trained_through", "period", "false_alert_rate", "sensitivity"),
 }
 
 
@@ -34,14 +37,20 @@ def summarise(evidence: Evidence, settings: dict[str, Any]) -> dict[str, pd.Data
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model in evidence.fits:
         replay = Replay(evidence, model, steps)
-        paths = {name: replay.path(p) for name, p in retraining.policies.items() if replay.suits(p)}
-        backtest = Backtest.of(replay, list(paths.values()), evidence.evaluation.measured)
+        paths = {
+            name: replay.path(policy, evidence.evaluation.measured)
+            for name, policy in retraining.policies.items()
+            if replay.suits(policy)
+        }
+        backtest = Backtest.of(evidence.cohort, list(paths.values()))
         for table, rows in {
             "steps": _step_rows(replay, paths, backtest),
             "policies": _policy_rows(replay, paths, backtest),
             "now": _now_rows(replay, paths, backtest),
             "sources": _source_rows(replay, paths),
-            "matrix": _matrix_rows(replay),
+            "matrix": windows.matrix_rows(replay),
+            "windows": windows.window_rows(replay, backtest),
+            "roc": windows.curve_rows(replay, backtest),
         }.items():
             tables[table] += ({"model": model} | row for row in rows)
     return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
@@ -93,14 +102,13 @@ def _policy_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> 
 
 
 def _now_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
-    if not backtest.judged:
+    if backtest.latest is None:
         return
     cohort, gains = replay.cohort, backtest.gains(latest_only=True)
-    everything = cohort.select(Rows(range(len(cohort.periods))))
-    verdicts = replay.first.latest_verdicts(cohort, replay.evaluation, everything)
+    verdicts = replay.first.latest_verdicts(Rows(range(len(cohort.periods))))
     costs, judged, margins = _grounds(replay, paths, backtest, gains)
     answer, choice = update_now(costs, judged, margins, verdicts)
-    row = {"period": cohort.periods[cohort.later[backtest.judged[-1]]].label, "answer": answer}
+    row = {"period": cohort.periods[backtest.latest].label, "answer": answer}
     if choice is None:
         yield row
         return
@@ -113,22 +121,17 @@ def _source_rows(replay: Replay, paths: dict[str, Path]) -> Iterator[Row]:
     """Splits the gain of refitting on everything at a refit on as many rows as the first model."""
     if SAME_SIZE not in replay.batches:
         return
-    compared = [paths["never"], replay.path(CUMULATIVE, SAME_SIZE), replay.path(CUMULATIVE)]
-    for name, gain in Backtest.of(replay, compared, ["auroc", "oe"]).gains().items():
+    cumulative = sized_down(path.policy for path in paths.values())
+    assert cumulative
+    compared = [
+        replay.path(policy, ["auroc", "oe"], batch)
+        for policy, batch in (
+            (paths["never"].policy, None),
+            (cumulative, SAME_SIZE),
+            (cumulative, None),
+        )
+    ]
+    for name, gain in Backtest.of(replay.cohort, compared).gains().items():
         more_rows = gain.derive(gain.values[2] - gain.values[1])
         for source, part in {"newer rows": gain[1], "more rows": more_rows}.items():
             yield {"source": source, "metric": name} | difference_columns(part)
-
-
-def _matrix_rows(replay: Replay) -> Iterator[Row]:
-    cohort, batch = replay.cohort, batch_name(CUMULATIVE)
-    refitted = replay.refits(batch).values() if batch in replay.batches else ()
-    for deployed in (replay.first, *refitted):
-        for period in range(deployed.since, len(cohort.periods)):
-            found = measure(cohort, deployed.predictions, cohort.in_period(period), ["auroc"], 0)
-            yield {
-                "trained_through": cohort.periods[deployed.since - 1].label,
-                "period": cohort.periods[period].label,
-                "metric": "auroc",
-                "estimate": float(found.metrics["auroc"][0].estimate),
-            }

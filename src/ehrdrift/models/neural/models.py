@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
-from typing import Any
+from copy import copy, deepcopy
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from ehrdrift.cohorts.cohort import Index
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.features.sequences import SequenceEncoder
-from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.base import Encoder, Examples, Model, Tuning
 from ehrdrift.models.neural import branches, loop
 from ehrdrift.models.neural.inputs import Deferred, Inputs, SequenceRows
 from ehrdrift.models.neural.network import Network
@@ -26,9 +26,14 @@ from ehrdrift.threads import job_threads
 class Perceptron(Model):
     """Dense layers on sparse input. It takes sequences flattened, as the boosters do."""
 
+    network: Network
+    tuning: Tuning | None = None
+
     @property
     def params(self) -> NetworkParams:
-        return network_params(self.settings.type, self.settings.params)
+        params = network_params(self.settings.type, self.settings.params)
+        rate = params.learning_rate * (self.tuning.rate_factor if self.tuning else 1)
+        return params.model_copy(update={"learning_rate": rate})
 
     @property
     def stops_early(self) -> bool:
@@ -48,9 +53,8 @@ class Perceptron(Model):
         return None
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
-        rate = float(np.average(training.labels, weights=training.weights))
         with self._running():
-            network = self.build(training.features, math.log(rate / (1 - rate)))
+            network = self._starting_network(training)
             self.validation_losses = loop.train(
                 network.to(self.device),
                 training,
@@ -67,6 +71,20 @@ class Perceptron(Model):
         with self._running():
             network = deepcopy(self.network).to(self.device, torch.float64)
             return loop.logits(network, features).float().cpu().numpy()
+
+    def fine_tuning(self, tuning: Tuning, seed: int) -> Self:
+        model = copy(self)
+        model.tuning, model.seed = tuning, seed
+        return model
+
+    def _starting_network(self, training: Examples) -> Network:
+        if self.tuning is None:
+            rate = float(np.average(training.labels, weights=training.weights))
+            return self.build(training.features, math.log(rate / (1 - rate)))
+        network = deepcopy(self.network)
+        for layer in network.early_layers:
+            layer.requires_grad_(not self.tuning.freeze)
+        return network
 
     @contextmanager
     def _running(self) -> Iterator[None]:

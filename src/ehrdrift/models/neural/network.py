@@ -44,6 +44,11 @@ class Network(nn.Module):
         # Otherwise the first epochs of a rare outcome go to learning its rate.
         nn.init.constant_(self.output.bias, log_odds)
 
+    @property
+    def early_layers(self) -> list[nn.Module]:
+        """What reads the sequences or, with none, the first dense layer."""
+        return [next(branch.children()) for branch in self.branches] or [self.static]
+
     def forward(self, batch: Batch) -> Outputs:
         hidden = self.static(batch.static)
         for branch, sequences in zip(self.branches, batch.sequences, strict=True):

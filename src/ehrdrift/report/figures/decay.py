@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ehrdrift.report.drawing import (
     ALARM,
@@ -12,11 +13,14 @@ from ehrdrift.report.drawing import (
     label_periods,
     panels,
     plot_by_period,
+    plot_roc,
 )
 from ehrdrift.report.words import title
 
 
-def draw(metrics: pd.DataFrame, verdicts: pd.DataFrame, models: pd.DataFrame) -> Drawn:
+def draw(
+    metrics: pd.DataFrame, verdicts: pd.DataFrame, timely_roc: pd.DataFrame, **others: pd.DataFrame
+) -> Drawn:
     everyone = metrics[metrics.subgroup == "all"]
     decayed = verdicts[(verdicts.subgroup == "all") & (verdicts.verdict == "decayed")]
     names = list(everyone.dropna(subset="estimate").metric.unique())
@@ -31,6 +35,21 @@ def draw(metrics: pd.DataFrame, verdicts: pd.DataFrame, models: pd.DataFrame) ->
                 _panel(axes, metric, rows, marked, narrow=len(shown) > 1)
             add_legend(figure)
             yield file, heading, figure
+    if len(timely_roc):
+        yield "timely_roc", "timely ROC curves, by stay", _timely_roc(timely_roc)
+
+
+def _timely_roc(curves: pd.DataFrame) -> Figure:
+    periods = list(dict.fromkeys(curves.period.iloc[[0, -1]]))
+    figure, grid = panels(len(periods), height=3.4)
+    for axes, period in zip(grid, periods, strict=True):
+        for model, colour in colours(curves.model).items():
+            plot_roc(
+                axes, curves[(curves.model == model) & (curves.period == period)], model, colour
+            )
+        axes.set_title(period)
+    add_legend(figure)
+    return figure
 
 
 def _panel(
@@ -44,7 +63,7 @@ def _panel(
         axes.vlines(0, reference.lower, reference.upper, color=colour)
         axes.plot(0, reference.estimate, "D", color=colour, markersize=5)
         axes.axhline(reference.estimate, color=colour, linestyle="--", linewidth=0.8)
-    if metric == "oe":
+    if metric in ("oe", "calibration_slope"):
         axes.axhline(1, color=GREY, linewidth=0.8)
     if len(decayed):
         places = decayed.period.map(periods.index)

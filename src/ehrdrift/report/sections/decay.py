@@ -7,6 +7,8 @@ import pandas as pd
 
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.sections import timely
+from ehrdrift.report.side_by_side import side_by_side
 from ehrdrift.report.words import counted, joined, number, title, with_interval
 
 HEADING = "Decay over time"
@@ -30,6 +32,7 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
             text = _latest(latest) + _history(judged) + _caveats(rows, latest)
             yield Answer(question, text, model.model, latest.verdict, facts)
+        yield from timely.answers(task, model.model)
         if model.unscored:
             few = model.unscored_patients < FEWEST_PATIENTS
             text = f"{'A few' if few else f'{model.unscored:,}'} later samples have no score."
@@ -117,15 +120,9 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         verdicts, metrics = (task.tables["decay"][name] for name in ("verdicts", "metrics"))
         for model, rows in verdicts.groupby("model", sort=False):
             yield from _verdict_tables(f"{task.name}, {model}", rows)
-        for model, rows in metrics[metrics.subgroup == "all"].groupby("model", sort=False):
-            lines = [
-                [str(period), *map(with_interval, own.itertuples())]
-                for period, own in rows.groupby("period", sort=False)
-                if own.estimate.notna().any()
-            ]
-            header = ["Period", *map(title, rows.metric.unique())]
-            if lines:
-                yield Table(f"All metrics for {task.name}, {model}", header, lines, folded=True)
+        everyone = metrics[metrics.subgroup == "all"]
+        yield from side_by_side(f"All metrics for {task.name}", everyone, "period", "Period")
+        yield from timely.exhibits(task)
 
 
 def _verdict_tables(name: str, verdicts: pd.DataFrame) -> Iterator[Table]:

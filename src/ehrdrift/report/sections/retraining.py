@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults, Tone
+from ehrdrift.report.side_by_side import side_by_side
 from ehrdrift.report.words import counted, number, title, with_interval
 
 HEADING = "Retraining, back-tested"
 NOW, POLICY = "Should the model be updated now?", "Would retraining have helped?"
 TONES: dict[str, Tone] = {"yes": "decayed", "no": "stable", "unclear": "unclear"}
-NOUNS = {"refit": "refit", "recalibrate": "recalibration"}
+NOUNS = {"refit": "refit", "recalibrate": "recalibration", "fine_tune": "fine-tuning"}
 
 
 def answers(task: TaskResults) -> Iterator[Answer]:
@@ -113,4 +114,20 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
                 "retraining",
                 f"{model}_matrix",
                 "Along a row, one model ages. Down a column, newer models meet the same patients.",
+            )
+        yield from task.picture(
+            "retraining",
+            "roc",
+            "Each curve is a refit on everything through the period named, on the same patients. "
+            "Nearer the top left corner is better.",
+        )
+        yield from _window_tables(task.name, task.tables["retraining"]["windows"])
+
+
+def _window_tables(task: str, windows: pd.DataFrame) -> Iterator[Table]:
+    for period, rows in windows.groupby("period", sort=False):
+        if rows.trained_through.nunique() > 1:
+            tested = "its held-out training rows" if period == "reference" else period
+            yield from side_by_side(
+                f"Each refit for {task}, in {tested}", rows, "trained_through", "Trained through"
             )

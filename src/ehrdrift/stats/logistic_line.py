@@ -1,28 +1,42 @@
-"""Absolute calibration error: mean |g(p) - p|, where g is a logistic fit of the label on ln p.
+"""Logistic fits of the label on one transform x of the risk, for every bootstrap replicate.
 
-Every replicate needs its own fit, so rows are pooled into bins: narrow in ln p, small in mass and
+Every replicate needs its own fit, so rows are pooled into bins: narrow in x, small in mass and
 of one label. A bin stands at its replicate's own mean, which leaves an error of second order.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ehrdrift.stats.metric import Floats, Metric, Weights
+from ehrdrift.stats.metric import Floats, Weights
 
-EDGE = 1e-15  # risks this close to 0 or 1 are left out, as in the metric's source
-WIDEST_BIN = 0.06  # in ln p, and in the fitted log odds
+EDGE = 1e-15  # risks this close to 0 or 1 are left out, as in the source of ACE
+WIDEST_BIN = 0.06  # in x, and in the fitted log odds
 MASS_BINS = 160
 SATURATED = 20  # log odds beyond which the fit is flat, so that separated classes need few bins
 MOST_STEPS = 100
 
 
-def ace(labels: NDArray[np.bool_], risks: Floats, weights: Weights) -> Floats:
+class Lines(NamedTuple):
+    slope: Floats
+    distance: Floats
+    """The mean absolute difference between the fitted and the given risks."""
+
+
+def fit_lines(
+    labels: NDArray[np.bool_],
+    risks: Floats,
+    weights: Weights,
+    transform: Callable[[Floats], Floats],
+) -> Lines:
     rows = np.flatnonzero((risks > EDGE) & (risks < 1 - EDGE))
     if not len(rows):
-        return np.full(weights.shape[1], np.nan)
+        return Lines(*np.full((2, weights.shape[1]), np.nan))
     labels, risks = labels[rows], risks[rows]
-    x = np.log(risks)
+    x = transform(risks)
     x -= np.median(x)
     intercept, slope = fit_logistic_line(x, labels, np.ones(len(x)), 0.0, 0.0)
     by_mass = np.searchsorted(np.quantile(x, np.linspace(0, 1, MASS_BINS)), x)
@@ -33,7 +47,7 @@ def ace(labels: NDArray[np.bool_], risks: Floats, weights: Weights) -> Floats:
     keys, bins = np.unique(2 * (by_mass + by_width) + labels, return_inverse=True)
     if abs(slope) * x.std() > 10:  # separated classes: a poor place for the replicates to start
         intercept = slope = 0.0
-    return _replicates(x, risks, rows, bins, keys % 2 == 1, weights, intercept, slope)
+    return Lines(*_replicates(x, risks, rows, bins, keys % 2 == 1, weights, intercept, slope))
 
 
 @njit(cache=True, error_model="numpy")
@@ -46,7 +60,7 @@ def _replicates(
     weights: Weights,
     intercept: float,
     slope: float,
-) -> Floats:
+) -> tuple[Floats, Floats]:
     replicates = weights.shape[1]
     sums = np.zeros((len(positive), 3, replicates))
     for index, row in enumerate(rows):
@@ -55,7 +69,7 @@ def _replicates(
             mass[b] += weights[row, b]
             x_sum[b] += weights[row, b] * x[index]
             risk_sum[b] += weights[row, b] * risks[index]
-    errors = np.empty(replicates)
+    slopes, errors = np.full(replicates, np.nan), np.full(replicates, np.nan)
     mass, centre = np.empty(len(positive)), np.empty(len(positive))
     for b in range(replicates):
         total = outcomes = error = 0.0
@@ -65,13 +79,12 @@ def _replicates(
             total += mass[k]
             outcomes += mass[k] * positive[k]
         if outcomes == 0 or outcomes == total:
-            errors[b] = np.nan
             continue
         level, rise = fit_logistic_line(centre, positive, mass, intercept, slope)
         for k in range(len(positive)):
             error += abs(mass[k] / (1 + np.exp(-level - rise * centre[k])) - sums[k, 2, b])
-        errors[b] = error / total
-    return errors
+        slopes[b], errors[b] = rise, error / total
+    return slopes, errors
 
 
 @njit(cache=True, error_model="numpy")
@@ -102,6 +115,3 @@ def fit_logistic_line(
         if promised < 1e-6 * total:
             break
     return intercept, slope
-
-
-ACE = Metric(ace, best="low", needs_probabilities=True, bounds="positive")

@@ -1,0 +1,24 @@
+"""One batch for each booster, which reads the baseline's models and trains nothing."""
+
+from typing import Any
+
+from ehrdrift.analyses.batches import Batch
+from ehrdrift.study.study import Study
+
+TABLES = ("features", "bands", "distributions")
+
+
+def batches(study: Study, task: str, model: str) -> list[Batch]:
+    if not study.models[model].boosted:
+        return []
+    run = "ehrdrift.analyses.importance.contributions:run_contributions"
+    return [Batch("contributions", run, study.blocks_of(model), from_baseline=True)]
+
+
+def blocks(study: Study) -> list[str]:
+    return [f"groups.{name}" for name in study.groups]
+
+
+def arguments(study: Study) -> dict[str, Any]:
+    assert study.analyses.importance
+    return {"features": study.analyses.importance.features}

@@ -1,0 +1,104 @@
+"""Gives one metric what it reads of one model: scores, risks or alerts, by sample or by stay."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from ehrdrift.analyses.counted import Counted, hours_ahead
+from ehrdrift.analyses.predictions import Predictions
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
+from ehrdrift.stats.metric import Floats, Metric, Weights
+from ehrdrift.stats.roc import ks_threshold, threshold_at_sensitivity
+from ehrdrift.study.analyses import Threshold
+
+PARTS = 5
+
+
+@dataclass(frozen=True)
+class Scorer:
+    cohort: Cohort
+    predictions: Predictions
+    variant: int
+    setting: Threshold
+    metric: Metric
+
+    def suits(self, rows: Index) -> bool:
+        """Whether the scores are of the right kind, and the metric rests on enough patients."""
+        metric, cohort = self.metric, self.cohort
+        if metric.needs_probabilities and self.predictions.scale == "rank":
+            return False
+        sides = []
+        if metric.per_stay:
+            sides += [rows[cohort.stay_label[rows] == label] for label in (0, 1)]
+        if metric.among_alerted:
+            alerted = [
+                counted.rows[alerts & counted.labels if metric.reads_lead else alerts]
+                for counted, alerts in self.raised(rows)
+            ]
+            sides.append(np.concatenate([rows[:0], *alerted]))
+        return all(len(np.unique(cohort.patient[side])) >= FEWEST_PATIENTS for side in sides)
+
+    def replicates(self, rows: Index, scores: Floats, weights: Weights) -> Floats:
+        metric = self.metric
+        counted = Counted.of(self.cohort, rows, scores, metric.per_stay)
+        if metric.per_stay:
+            weights = weights[np.searchsorted(rows, counted.rows)]
+        if metric.threshold is None:
+            as_risks = metric.needs_probabilities and self.predictions.scale == "logit"
+            values = expit(counted.scores) if as_risks else counted.scores
+            return metric.replicates(counted.labels, values, weights)
+        thresholds = self._thresholds(counted, weights)
+        alerts = (
+            hours_ahead(self.cohort, rows, scores, thresholds)
+            if metric.reads_lead
+            else counted.scores[:, None] >= thresholds
+        )
+        found = metric.replicates(counted.labels, alerts, weights)
+        return np.where(np.isnan(thresholds).any(axis=0), np.nan, found)
+
+    def raised(self, rows: Index) -> Iterator[tuple[Counted, NDArray[np.bool_]]]:
+        """For each refit that has a threshold: what it counts, and which of those it alerts."""
+        for counted in self.by_refit(rows):
+            once = np.ones((len(counted.rows), 1), dtype=np.uint8)
+            thresholds = self._thresholds(counted, once)[:, 0]
+            if not np.isnan(thresholds).any():
+                yield counted, counted.scores >= thresholds
+
+    def _thresholds(self, counted: Counted, weights: Weights) -> Floats:
+        """What is counted by replicates, where either axis may be 1. NaN if none can be had."""
+        if not self.setting.is_chosen(self.metric.threshold):
+            risk = self.setting.risk
+            assert risk
+            on_scale = {"probability": risk, "logit": logit(risk), "rank": np.nan}
+            return np.full((1, 1), on_scale[self.predictions.scale])
+        if self.setting.per_period:
+            return self._chosen(counted.labels, counted.scores, weights)[None]
+        # No row is tested at a threshold that its own patient helped to choose.
+        in_basis = np.isin(counted.rows, self.predictions.basis)
+        return self._fixed()[np.where(in_basis, self._part(counted), PARTS), None]
+
+    def by_refit(self, rows: Index) -> list[Counted]:
+        per_stay = self.metric.per_stay
+        return Counted.by_refit(self.cohort, self.predictions, rows, per_stay, self.variant)
+
+    @lru_cache(maxsize=8)  # noqa: B019 - equal instances share it, so each period need not sort
+    def _fixed(self) -> Floats:
+        """From all the refits' held-out rows: without each part of the units, then with all."""
+        refits = self.by_refit(self.predictions.basis)
+        pooled = Counted(*map(np.concatenate, zip(*refits, strict=True)))
+        without = (self._part(pooled)[:, None] != np.arange(PARTS + 1)).astype(np.uint8)
+        return self._chosen(pooled.labels, pooled.scores, without)
+
+    def _part(self, counted: Counted) -> NDArray[np.intp]:
+        return (self.cohort.unit[counted.rows] % PARTS).astype(np.intp)
+
+    def _chosen(self, labels: NDArray[np.bool_], scores: Floats, weights: Weights) -> Floats:
+        if labels.all() or not labels.any():
+            return np.full(weights.shape[1], np.nan)
+        if self.metric.threshold == "ks":
+            return ks_threshold(labels, scores, weights)
+        return threshold_at_sensitivity(labels, scores, weights, self.setting.sensitivity)
