@@ -10,9 +10,10 @@ data:
   end: 2021
   stays_per_year: 6000   # the paper: 112,972 stays in four years
   vocabulary: 300
+  sites: 4
   drift:
     - {name: case_mix_surge, at: 2020-07-01, factor: 1.5}
-    - {name: unit_change, at: 2021-03-01, code: LAB//wbc, factor: 0.4}
+    - {name: unit_change, at: 2021-03-01, code: LAB//bilirubin, factor: 17.1}
 tasks:
   major_event: &sepsis
     outcome: sepsis3
@@ -50,12 +51,13 @@ groups:
       - LAB//wbc
     window: 48h
     values: [min, mean, max, last]
-  series: {codes: *signals, window: 48h, step: 4h, values: [mean], fill: both}   # the paper: 1h
+  series: {codes: *signals, window: 48h, step: 2h, values: [mean], fill: both}   # the paper: 1h
 models:
   xgboost: {groups: [demographics, summaries]}
   gru: {groups: [demographics, series], params: {patience: 5}}
-metrics: [timely_prevalence, auroc, oe, timely_lift, timely_auroc, lead_time]
+metrics: [auroc, timely_prevalence, oe, timely_lift, timely_auroc, lead_time]
 threshold: {sensitivity: 0.8, per_period: true}   # as in the paper; without it, fixed in training
+describe_by: [period, outcome, SITE]
 refits: 1   # the paper's 80:20 split
 analyses:
   decay: {}

@@ -7,17 +7,8 @@ import pandas as pd
 
 TEXT_COLUMNS = (
     *("model", "period", "subgroup", "groups", "group", "category", "name", "first", "second"),
-    *(
-        "characteristic",
-        "level",
-        "step",
-        "policy",
-        "trained_through",
-        "feature",
-        "source",
-        "left_out",
-    ),
-    *("by", "stratum", "outcome"),
+    *("characteristic", "level", "step", "policy", "trained_through", "feature", "detail"),
+    *("source", "left_out", "by", "stratum", "outcome"),
 )
 # A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first.
 FORMULA = re.compile(r"^(?=['=@\t\r]|[-+](?![\d.]+$))")

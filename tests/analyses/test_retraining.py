@@ -157,3 +157,35 @@ def test_recalibration_equals_logistic_regression():
 def test_a_bad_policy_is_named(tmp_path, policies, message):
     with pytest.raises(StudyError, match=message):
         retrain(tmp_path, drifting_table(10), settings={"policies": policies})
+
+
+def test_a_lone_schedule_fits_only_its_own_steps_with_the_same_result(tmp_path):
+    table = drifting_table(600, range(2012, 2018), broken_from=2014)
+    biennial = {"biennial": {"update": "refit", "every": 2}}
+    alone, shared = (
+        retrain(tmp_path, table, settings={"policies": policies})
+        for policies in (biennial, biennial | {"cumulative": {}})
+    )
+    assert curves(alone).biennial.equals(curves(shared).biennial)
+    windows = alone.table("retraining/windows").query("metric == 'auroc' and period == '2017'")
+    assert list(windows.trained_through) == ["2012", "2014", "2016"]
+    assert windows.estimate.iloc[-1] == curves(alone).biennial["2017"]
+    for (_, curve), auroc in zip(
+        alone.table("retraining/roc").groupby("trained_through"), windows.estimate, strict=True
+    ):
+        area = np.trapezoid(curve.sensitivity, curve.false_alert_rate)
+        assert area == pytest.approx(auroc, abs=0.003)
+
+
+def test_tasks_and_models_can_have_their_own_windows_and_groups(tmp_path):
+    tasks = {
+        "early": {"label": "y"},
+        "late": {"label": "y", "train_until": 2016, "periods": "half"},
+    }
+    models = {"logistic": {}, "blind": {"type": "logistic", "groups": ["noise"]}}
+    study = table_study(tmp_path, drifting_table(), tasks=tasks, models=models)
+    run = run_study(tmp_path, skip=(), **study)
+    assert list(run.table("retraining/steps", "late").period.unique()) == ["2017-H1", "2017-H2"]
+    auroc = run.table("decay/metrics").query("metric == 'auroc' and period == '2016'").estimate
+    assert list(auroc) == pytest.approx([0.81, 0.5], abs=0.05)
+    assert set(run.table("attribution/shapley").query("model == 'blind'").name) == {"noise"}

@@ -66,3 +66,10 @@ def test_periods_partition_time(dates, rule, train_until):
     for day in dates:
         [home] = [period for period in periods if period.start <= day < period.end]
         assert home.training == (day <= train_until)
+
+
+def test_blocks_of_stays_start_afresh_when_training_ends():
+    first = date(2015, 1, 1)
+    days = [Day(first + timedelta(n), first + timedelta(n + 1), 1) for n in range(30)]
+    periods = cut_periods(Timeline(periods={"stays": 10}, train_until="2015-01-13"), days)
+    assert [period.start.day for period in periods] == [1, 11, 14, 24]

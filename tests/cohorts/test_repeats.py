@@ -129,3 +129,15 @@ def test_icu_stays(tmp_path, keys, expected):
     run = run_events(tmp_path, ICU_DEATHS, {"outcome": "death", "stay": "icu", "at": "4h"} | keys)
     assert labels(run) == {patient: [label] for patient, label in enumerate(expected, start=1)}
     assert hours_and_labels(run, 4)[0][0] == 54
+
+
+def test_short_stays_at_the_end_of_the_data_do_not_count_as_stays_while_long_ones_cannot(tmp_path):
+    days = pd.date_range("2020-01-01 10:00", "2020-12-31 10:00")
+    events = [(0, START, "FALL")]
+    for patient, start in enumerate(days):
+        events += stay(patient, start, start + pd.Timedelta(days=10 if patient % 2 else 1))
+    task = FALL | {"every": "1d", "within": "1d"}
+    cohort = run_events(tmp_path, events, task, {"covers": [2019, 2020]}).arrays()
+    starts = pd.Series(cohort.stay_label).groupby(cohort.stay).first()
+    assert starts.notna().is_monotonic_decreasing
+    assert 9 <= starts.isna().sum() <= 12

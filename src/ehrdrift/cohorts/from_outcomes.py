@@ -1,5 +1,7 @@
 """Candidate samples from stays, labelled by an outcome under the rules of time."""
 
+from datetime import timedelta
+
 from ehrdrift.cohorts.coverage import Coverage
 from ehrdrift.cohorts.feeds import keep_while_recorded
 from ehrdrift.cohorts.funnel import Funnel
@@ -53,10 +55,14 @@ def _candidates(times: str, task: OutcomeTask, outcomes: Outcomes, covered: Cove
             END AS {prefix}label"""
         for prefix, outcome in outcomes.items()
     )
+    followed = (
+        min(task.until or covered.long_stay, covered.long_stay) if task.every else timedelta(0)
+    )
+    in_time = f"min(known_at) OVER own + {literal(followed)} <= {literal(covered.end)}"
     # Before any filter, so that a case stays one even if its positive samples are left out.
     stay_labels = (
-        f"""CASE WHEN bool_and({prefix}label NOTNULL) OVER own THEN max({prefix}label) OVER own END
-            AS {prefix}stay_label"""
+        f"""CASE WHEN {in_time} AND bool_and({prefix}label NOTNULL) OVER own
+            THEN max({prefix}label) OVER own END AS {prefix}stay_label"""
         for prefix in outcomes
     )
     return f"""

@@ -48,4 +48,6 @@ def curve_rows(replay: Replay, backtest: Backtest) -> Iterator[Row]:
 def _models(replay: Replay) -> Iterator[tuple[Row, Deployed]]:
     refitted = replay.updates(EVERYTHING).values() if EVERYTHING in replay.batches else ()
     for model in (replay.first, *refitted):
-        yield {"trained_through": replay.cohort.periods[model.since - 1].label}, model
+        last = replay.cohort.periods[model.since - 1]
+        by_first_day = last.label == last.start.isoformat()
+        yield {"trained_through": last.last_day.isoformat() if by_first_day else last.label}, model
