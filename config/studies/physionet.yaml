@@ -1,6 +1,8 @@
 # Hourly sepsis in intensive care, from the PhysioNet/CinC Challenge 2019 (Reyna et al., CC BY 4.0).
-# The data has no dates. These are arbitrary: hospital A is put in 2001 and hospital B in 2002, so
-# any "decay" is a shift between sites, not over time. See docs/physionet.md.
+# See docs/physionet.md.
+note: >-
+  The data has no dates, and these are arbitrary: 2001 is hospital A and 2002 is hospital B. Any
+  decay is a shift between sites, not over time.
 data:
   format: events
   path: data/physionet2019-sepsis/hospital_?.parquet

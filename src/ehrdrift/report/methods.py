@@ -1,7 +1,7 @@
 """A short account of how the numbers were made, written from the study file."""
 
 from ehrdrift.registry import ALERT_METRICS
-from ehrdrift.report.words import counted, joined
+from ehrdrift.report.words import joined
 from ehrdrift.study.study import Study
 
 
@@ -12,7 +12,8 @@ def methods(study: Study) -> list[str]:
     trained = [name for name, model in study.models.items() if not model.given]
     sentences = []
     if trained:
-        sentences.append(f"Each trained model was fitted {counted(study.refits, 'time')}.")
+        times = "once" if study.refits == 1 else f"{study.refits} times"
+        sentences.append(f"Each trained model was fitted {times}.")
     if study.reference == "first_period":
         sentences.append("The reference is the first period after the training window.")
     else:

@@ -16,16 +16,7 @@ from ehrdrift.report.sections import attrition
 from ehrdrift.study.study import Study
 from ehrdrift.tables import read_table
 
-PACKAGES = (
-    "ehrdrift",
-    "duckdb",
-    "lightgbm",
-    "numpy",
-    "scikit-learn",
-    "scipy",
-    "snakemake",
-    "xgboost",
-)
+PACKAGES = ("ehrdrift", "duckdb", "numpy", "scikit-learn", "scipy", "snakemake")
 
 
 class TaskFiles(BaseModel):
@@ -54,7 +45,8 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         for part in (description, *analyses, attrition)
         if (exhibits := list(part.exhibits(tasks)))
     }
-    versions = {package: version(package) for package in PACKAGES}
+    used = ["torch" if m.neural else m.type for m in study.models.values() if m.neural or m.boosted]
+    versions = {package: version(package) for package in (*PACKAGES, *used)}
     environment = Environment(
         loader=PackageLoader("ehrdrift.report"),
         autoescape=True,

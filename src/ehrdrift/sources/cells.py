@@ -19,7 +19,10 @@ def finite(number: str) -> str:
 
 
 def unpadded(column: str) -> str:
-    return f"trim({identifier(column)}::VARCHAR, {BLANKS})"
+    """Trimming Unicode is slow, and few cells need it."""
+    cell = f"{identifier(column)}::VARCHAR"
+    padded = f"chr(9) IN {cell} OR chr(160) IN {cell} OR {cell} LIKE ' %' OR {cell} LIKE '% '"
+    return f"if({padded}, trim({cell}, {BLANKS}), {cell})"
 
 
 def _trimmed(column: str) -> str:

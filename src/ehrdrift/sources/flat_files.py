@@ -136,8 +136,11 @@ def _typed(db: Connection, cells: Cells, column: str) -> str:
         time = cells.time([column])
         exact = f"{time.span} = INTERVAL 1 DAY AND {time.instant} = {time.wall_clock}"
         candidates[f"CASE WHEN {exact} THEN {time.instant} END"] = time.instant
+    db.execute(
+        f"CREATE OR REPLACE TEMP TABLE seen AS SELECT DISTINCT {identifier(column)} FROM cells"
+    )
     for test, typed in candidates.items():
-        failures = f"SELECT 1 FROM cells WHERE {text} IS NOT NULL AND ({test}) IS NULL LIMIT 1"
+        failures = f"SELECT 1 FROM seen WHERE {text} IS NOT NULL AND ({test}) IS NULL LIMIT 1"
         if not db.execute(failures).fetchall():
             return typed
     return text

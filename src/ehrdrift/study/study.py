@@ -36,6 +36,7 @@ class Study(Settings):
     data: Data
     tasks: Annotated[dict[Name, Task], Field(min_length=1)]
     groups: dict[Name, Group] = {}
+    note: Text | None = None
     output: Path = Path("results/study")
     periods: PeriodRule = Field(default_factory=lambda: PeriodRule(months=12))
     train_from: Span | None = None

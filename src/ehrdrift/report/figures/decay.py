@@ -56,17 +56,22 @@ def _panel(
     axes: Axes, metric: str, rows: pd.DataFrame, decayed: pd.DataFrame, narrow: bool
 ) -> None:
     periods = list(rows.period.unique())
-    for model, colour in colours(rows.model).items():
-        own = rows[rows.model == model]
+    palette = colours(rows.model)
+    for index, (model, colour) in enumerate(palette.items()):
+        own, marked = (table[table.model == model] for table in (rows, decayed))
         plot_by_period(axes, own[own.period != "reference"], periods, colour, model)
-        reference = own[own.period == "reference"].iloc[0]
-        axes.vlines(0, reference.lower, reference.upper, color=colour)
-        axes.plot(0, reference.estimate, "D", color=colour, markersize=5)
+        reference, aside = (
+            own[own.period == "reference"].iloc[0],
+            (index + 0.5) / len(palette) - 0.5,
+        )
+        axes.vlines(aside / 2, reference.lower, reference.upper, color=colour)
+        axes.plot(aside / 2, reference.estimate, "D", color=colour, markersize=5)
         axes.axhline(reference.estimate, color=colour, linestyle="--", linewidth=0.8)
+        ink = ALARM if len(palette) == 1 else colour
+        axes.plot(marked.period.map(periods.index), marked.value, "v", color=ink, markersize=8)
     if metric in ("oe", "calibration_slope"):
         axes.axhline(1, color=GREY, linewidth=0.8)
     if len(decayed):
-        places = decayed.period.map(periods.index)
-        axes.plot(places, decayed.value, "v", color=ALARM, markersize=8, label="decayed")
+        axes.plot([], [], "v", color=ALARM if len(palette) == 1 else GREY, ms=8, label="decayed")
     axes.set_ylabel(title(metric))
     label_periods(axes, periods, narrow)

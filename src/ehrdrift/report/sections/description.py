@@ -80,7 +80,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
                 )
             ),
             note="The codes or columns seen in the cohort and, in brackets, the model inputs "
-            "that they expand to. A model uses only those seen in its training rows.",
+            "that they expand to, in each step of a sequence. A model uses only those seen in "
+            "its training rows.",
         )
     commonest = tasks[0].tables["description"]["commonest"]
     if len(shown := commonest[commonest.patients >= FEWEST_PATIENTS]):
