@@ -22,7 +22,8 @@ tasks:
     within: 24h
     min_stay: 3d
     min_measurements: {creatinine: 2}
-    exclude: [obstetrics, paediatrics]
+    min_age: 18
+    exclude: [obstetrics]
     keep_negatives: 0.2   # the paper keeps them all
 groups:
   demographics: {codes: [MEDS_BIRTH, "GENDER//*"], cuts: {age: [65]}}

@@ -6,7 +6,9 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from ehrdrift.analyses.retraining.choice import recommend
 from ehrdrift.errors import StudyError
+from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.recalibration import recalibration
 from planted_drifts import DRIFTS, is_answered, planted_table
 from studies import drifting_table, run_study, table_study
@@ -189,3 +191,52 @@ def test_tasks_and_models_can_have_their_own_windows_and_groups(tmp_path):
     auroc = run.table("decay/metrics").query("metric == 'auroc' and period == '2016'").estimate
     assert list(auroc) == pytest.approx([0.81, 0.5], abs=0.05)
     assert set(run.table("attribution/shapley").query("model == 'blind'").name) == {"noise"}
+
+
+def test_rows_that_never_get_a_label_do_not_widen_a_window(tmp_path):
+    table = planted_table("reversed", 0)
+    labelled = np.random.default_rng(0).random(len(table)) < 0.2
+    sparse, without = (
+        curves(retrain(tmp_path, rows, settings={"policies": ["sliding", "recalibrate"]}), "brier")
+        for rows in (table.assign(y=table.y.where(labelled).astype("Int8")), table[labelled])
+    )
+    assert sparse.equals(without)
+
+
+def test_a_few_days_of_a_new_year_do_not_overrule_the_last_full_one(tmp_path):
+    table = drifting_table(3000, range(2015, 2020))
+    whole, with_stub = (retrain(tmp_path, table[table.day < end]) for end in ("2019", "2019-01-10"))
+    assert curves(with_stub).never["2019"] > 0
+    assert recommended(with_stub) == recommended(whole) != set()
+    assert set(with_stub.table("retraining/now").answer) == {"yes"}
+
+
+def test_a_trigger_that_never_fired_is_no_evidence_for_never_updating(tmp_path):
+    table = drifting_table(130, YEARS, broken_from=2018)
+    run = retrain(tmp_path, table, settings={"policies": ["triggered"]})
+    assert updates(run)["triggered"] == []
+    assert not recommended(run)
+
+
+def test_unscored_latest_rows_do_not_hide_decay(tmp_path):
+    table = drifting_table(3000, YEARS)
+    table["risk"] = table.risk.where(table.day < "2017", expit(table.noise - 1))
+    table.loc[table.day >= "2018", "risk"] = np.nan
+    models = {"vendor": {"type": "scores", "column": "risk"}}
+    study = table_study(tmp_path, table, models=models, analyses={"retraining": {}})
+    now, policy, _ = run_study(tmp_path, skip=(), **study).summary()["tasks"]["outcome"]
+    assert now["facts"]["update_now"] == "yes"
+    assert not policy["facts"]["refit_tested"]
+
+
+def test_a_noisy_policy_is_not_close_to_the_best_for_having_outlasted_it():
+    def gains(means, errors):
+        noise = np.random.default_rng(0).normal(size=(3, 500)) * np.array(errors)[:, None]
+        values = np.array(means)[:, None] + np.hstack([np.zeros((3, 2)), noise])
+        return Estimates(values, 1, np.full(3, 1000.0))
+
+    found = {
+        "auroc": gains([0, 0.1, 0.06], [0, 0.002, 0.02]),
+        "oe": gains([0, -0.15, 0], [0, 0.03, 0.01]),
+    }
+    assert recommend([(0, 0), (3, 0), (1, 0)], found, {"auroc": 0.02, "oe": 0.18}) is None

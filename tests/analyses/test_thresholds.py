@@ -165,3 +165,8 @@ def test_a_late_alert_is_a_miss(tmp_path, ward, labels):
     assert area == pytest.approx(expected["timely_auroc"], abs=0.01)
     said = f"In 2016, {alerted[case].mean():.0%} of cases were alerted"
     assert said in (run.output / "report.html").read_text()
+
+
+def test_sensitivity_is_not_shared_out_since_a_constant_would_have_it_all(tmp_path, sagging):
+    with pytest.raises(StudyError, match="sets no floor for sensitivity"):
+        audit(tmp_path, sagging, analyses={"attribution": {"metrics": ["sensitivity"]}})

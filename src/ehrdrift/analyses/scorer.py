@@ -88,7 +88,11 @@ class Scorer:
     @lru_cache(maxsize=8)  # noqa: B019 - equal instances share it, so each period need not sort
     def _fixed(self) -> Floats:
         """From all the refits' held-out rows: without each part of the units, then with all."""
-        refits = self.by_refit(self.predictions.basis)
+        cohort, rows = self.cohort, self.predictions.basis
+        if self.metric.per_stay:  # a stay's label is not known until those of its samples are
+            unknown = np.setdiff1d(np.flatnonzero(~np.isnan(cohort.label)), rows)
+            rows = rows[~np.isin(cohort.stay[rows], cohort.stay[unknown])]
+        refits = self.by_refit(rows)
         pooled = Counted(*map(np.concatenate, zip(*refits, strict=True)))
         without = (self._part(pooled)[:, None] != np.arange(PARTS + 1)).astype(np.uint8)
         return self._chosen(pooled.labels, pooled.scores, without)

@@ -86,6 +86,10 @@ class Cohort:
     def in_period(self, period: int) -> Index:
         return self.select(Rows(range(period, period + 1)))
 
+    def is_full(self, period: int) -> bool:
+        mostly_labelled = 2 * len(self.in_period(period)) >= np.sum(self.period == period)
+        return self.periods[period].full and bool(mostly_labelled)
+
     def count(self, index: Index) -> Counts:
         patient, label = self.patient[index], self.label[index]
         return Counts(*(len(np.unique(patient[label == value])) for value in (1, 0)))

@@ -24,17 +24,17 @@ class TaskFiles(BaseModel):
     tables: dict[str, dict[str, Path]]
     figures: dict[str, Path]
 
-    def read(self, name: str) -> TaskResults:
+    def read(self, study: Study, name: str) -> TaskResults:
         tables = {
             analysis: {table: read_table(path) for table, path in paths.items()}
             for analysis, paths in self.tables.items()
         }
-        return TaskResults(name, read_table(self.attrition), tables, self.figures)
+        return TaskResults(study, name, read_table(self.attrition), tables, self.figures)
 
 
 @validate_call
 def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, summary: Path) -> None:
-    tasks = [files.read(name) for name, files in results.items()]
+    tasks = [files.read(study, name) for name, files in results.items()]
     description, *analyses = (load(ANALYSES[name].section) for name in tasks[0].tables)
     answers: dict[str, list[Answer]] = {
         task.name: [answer for part in (*analyses, description) for answer in part.answers(task)]

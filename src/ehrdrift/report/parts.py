@@ -11,11 +11,14 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from ehrdrift.study.study import Study
+
 Tone = Literal["decayed", "stable", "unclear", "neutral"]
 
 
 @dataclass(frozen=True)
 class TaskResults:
+    study: Study
     name: str
     attrition: pd.DataFrame
     tables: dict[str, dict[str, pd.DataFrame]]

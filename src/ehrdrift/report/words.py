@@ -52,3 +52,10 @@ def joined(items: Iterable[Any]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def when(period: Any) -> str:
+    """A period in a sentence. One that is labelled by its first day is no single day."""
+    if period == "reference":
+        return "the reference"
+    return f"the period from {period}" if len(period) == len("2020-01-01") else str(period)

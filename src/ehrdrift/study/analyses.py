@@ -21,6 +21,7 @@ def _known_metrics(names: tuple[str, ...]) -> tuple[str, ...]:
 
 Metrics = Annotated[Several[str], Field(min_length=1), AfterValidator(_known_metrics)]
 Bootstraps = Annotated[int, Field(ge=20, le=100_000)]
+SHARED_OUT = ("auroc", "auprc", "brier", "ace", "oe", "lift", "timely_auroc", "timely_lift")
 
 
 class Margins(Settings):
@@ -77,7 +78,12 @@ class Attribution(Settings):
     subsets_per_job: PositiveInt = 16
 
     @model_validator(mode="after")
-    def _empty_value_suits_the_metrics(self) -> Self:
+    def _metrics_can_be_shared_out(self) -> Self:
+        if unshared := [name for name in self.metrics if name not in SHARED_OUT]:
+            raise ValueError(
+                f"metrics: a constant prediction sets no floor for {unshared[0]}, so its Shapley "
+                f"values would mislead. Choose from {', '.join(SHARED_OUT)}."
+            )
         if "oe" in self.metrics and self.empty_value is not None and self.empty_value <= 0:
             raise ValueError("O:E is judged on its log, so `empty_value` must be above 0. Drop it.")
         return self

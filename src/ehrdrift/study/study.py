@@ -189,6 +189,8 @@ class Study(Settings):
             for model in set(policy.models).difference(self.models):
                 hint = suggestion(model, self.models)
                 raise ValueError(f"{key}.models: the study has no model '{model}'. {hint}")
+            if policy.trains and policy.models and all(self.models[m].given for m in policy.models):
+                raise ValueError(f"{key}.models: given scores cannot be trained. Name a model.")
             networks = (m.neural for own, m in self.models.items() if policy.covers(own))
             if policy.update == "fine_tune" and not any(networks):
                 raise ValueError(f"{key}: only a neural network can be fine-tuned. Name one.")

@@ -1,7 +1,5 @@
 """The period by which decay is attributed."""
 
-import numpy as np
-
 from ehrdrift.analyses.reference import compared_periods
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.errors import StudyError, suggestion
@@ -19,9 +17,5 @@ def target_period(cohort: Cohort, reference: Reference, named: str | None) -> in
             )
         return candidates[named]
 
-    def is_full(period: int) -> bool:
-        mostly_labelled = 2 * len(cohort.in_period(period)) >= np.sum(cohort.period == period)
-        return cohort.periods[period].full and bool(mostly_labelled)
-
     judged = [i for i in candidates.values() if cohort.can_judge(cohort.in_period(i))]
-    return max(judged, key=lambda period: (is_full(period), period), default=None)
+    return max(judged, key=lambda period: (cohort.is_full(period), period), default=None)

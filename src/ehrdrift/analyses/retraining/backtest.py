@@ -15,12 +15,13 @@ from ehrdrift.stats.estimates import Estimates
 class Backtest:
     levels: dict[str, Estimates]
     """By metric: steps by paths."""
+    later: range
     judged: list[int]
-    """The positions of the steps with enough outcomes."""
+    """The periods with enough outcomes."""
+    averaged: list[int]
+    """Those, less a last one that is cut short, whose noise would count as much as a full one's."""
     tested: list[int]
-    """The paths that have a gain. An update that no judged period follows would seem to add 0."""
-    latest: int | None
-    """The last judged period."""
+    """The paths that have a gain. An update that no averaged period follows would seem to add 0."""
 
     @classmethod
     def of(cls, cohort: Cohort, paths: list[Path]) -> Self:
@@ -33,19 +34,27 @@ class Backtest:
             )
             for name in paths[0].levels
         }
-        judged = np.flatnonzero(np.isfinite(levels["auroc"].estimate[:, 0])).tolist()
-        last = cohort.later[judged[-1]] if judged else -1
+        finite = np.isfinite(levels["auroc"].estimate[:, 0])
+        judged = [period for period, enough in zip(cohort.later, finite, strict=True) if enough]
+        first_update = min((step for path in paths for step in path.updates), default=0)
+        can_spare = len(judged) > 1 and first_update <= judged[-2]
+        averaged = judged[:-1] if can_spare and not cohort.is_full(judged[-1]) else judged
 
         def is_tested(path: Path) -> bool:
             held_back = path.policy.when == "decayed" and len(judged) > 1
-            return path.policy.update == "none" or held_back or any(u <= last for u in path.updates)
+            updated = any(step <= max(averaged, default=-1) for step in path.updates)
+            return path.policy.update == "none" or held_back or updated
 
         tested = [index for index, path in enumerate(paths) if is_tested(path)]
-        return cls(levels, judged, tested, last if judged else None)
+        return cls(levels, cohort.later, judged, averaged, tested)
 
-    def gains(self, latest_only: bool = False) -> dict[str, Estimates]:
-        """For each metric, each path's mean over the judged steps. Positive is better."""
-        steps = (self.judged[-1:] if latest_only else self.judged) or [0]
+    @property
+    def latest(self) -> int | None:
+        return max(self.averaged, default=None)
+
+    def gains(self, only: int | None = None) -> dict[str, Estimates]:
+        """For each metric, each path's mean gain, or its gain in one period. Positive is better."""
+        steps = [self.later.index(p) for p in (self.averaged if only is None else [only])] or [0]
         gains = {}
         for name, levels in self.levels.items():
             loss = metric_named(name).loss(levels[steps].values)

@@ -17,22 +17,26 @@ Costs = Sequence[tuple[int, int]]
 def recommend(costs: Costs, gains: Gains, margins: Mapping[str, float]) -> int | None:
     """Of the policies not shown to be worse than another, the cheapest shown close to the rest.
 
-    Weak evidence decides nothing: one that updates must also be shown to gain something. Intervals
-    hold for all rivals at once, which allows for the best having been picked on these same steps.
+    Weak evidence decides nothing: one that updates must also be shown to gain something, and only a
+    rival that is shown to trail by a whole margin can be ignored. Intervals hold for all rivals at
+    once, which allows for the best having been picked on these same steps.
     """
-    if not gains or len(costs) < 2:
+    if not gains or not any(map(any, costs)):
         return None
     # Each is indexed by a policy, then by its rival.
     close = np.ones((len(costs), len(costs)), dtype=bool)
-    worse = ~close
+    worse, far_worse = ~close, ~close
     for (name, gain), policy in product(gains.items(), range(len(costs))):
         lower, upper = gain.derive(gain.values - gain.values[policy]).simultaneous_interval()
         close[policy] &= upper < margins[name]
         worse[policy] |= (lower > 0) & (upper >= margins[name])
+        far_worse[policy] |= lower >= margins[name]
     useful = np.any([gain.simultaneous_interval()[0] > 0 for gain in gains.values()], axis=0)
     contenders = np.flatnonzero(~worse.any(axis=1)).tolist()
     for policy in sorted(contenders, key=costs.__getitem__):
-        if close[policy, contenders].all() and (useful[policy] or not any(costs[policy])):
+        if close[policy, ~far_worse.any(axis=1)].all() and (
+            useful[policy] or not any(costs[policy])
+        ):
             return policy
     return None
 
@@ -44,9 +48,12 @@ def update_now(
 
     `verdicts` are those of the first model, and catch a break that no update has yet seen.
     """
+    harms = [
+        (g.simultaneous_interval()[1] < 0) & (-g.estimate >= margins[n]) for n, g in gains.items()
+    ]
     for name, gain in gains.items():
         helps: NDArray[np.bool_] = gain.simultaneous_interval()[0] > 0
-        helps &= gain.estimate >= margins[name]
+        helps &= (gain.estimate >= margins[name]) & ~np.any(harms, axis=0)
         if helps.any():
             near_best = helps & (gain.estimate >= gain.estimate[helps].max() - margins[name])
             return "yes", min(np.flatnonzero(near_best).tolist(), key=costs.__getitem__)

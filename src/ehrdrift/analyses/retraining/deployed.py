@@ -54,7 +54,8 @@ class Deployed:
     def latest_verdicts(self, usable: Rows) -> Mapping[str, str]:
         """By metric, for the latest period with enough of the `usable` labels."""
         cohort, margins = self.cohort, dict(self.evaluation.margins)
-        known = cohort.select(usable)
+        scored = self.predictions.rows[~np.isnan(self.predictions.scores[0]).all(axis=0)]
+        known = np.intersect1d(cohort.select(usable), scored, assume_unique=True)
         served = (known[cohort.period[known] == p] for p in range(self.since, len(cohort.periods)))
         looks = [rows for rows in served if cohort.can_judge(rows)]
         if self.evaluation.reference == "held_out":

@@ -11,6 +11,7 @@ import numpy as np
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.retraining.steps import Steps
 from ehrdrift.cohorts.cohort import Cohort, Rows
+from ehrdrift.errors import StudyError
 from ehrdrift.models.base import Tuning
 from ehrdrift.models.fits import Fit, fit_without, held_out_draws
 from ehrdrift.models.trainer import Trained, Trainer
@@ -66,6 +67,8 @@ def _schedule(
 ) -> Iterator[Update]:
     recorded = trainer.cohort
     first_size, since = len(recorded.select(Rows(recorded.training))), recorded.later.start
+    if policy.relabel:
+        _require_new_labels(recorded)
     groups, folds = tuple(trainer.blocks), held_out_draws(trainer.training)
     for step in recorded.later:
         if step - since < policy.every:
@@ -86,6 +89,15 @@ def _schedule(
         if all(min(cohort.count(cohort.select(fit.rows))) >= FEWEST_IN_A_FIT for fit in fits):
             since = step
             yield Update(step, cohort, rows, fits)
+
+
+def _require_new_labels(cohort: Cohort) -> None:
+    assert cohort.redefinition
+    if not len(cohort.redefinition.cohort.select(Rows(cohort.training))):
+        raise StudyError(
+            f"{cohort.key}: no sample of the training window has the new label, so nothing can be "
+            "relabelled. Fill that column for older rows, or drop the policy."
+        )
 
 
 def _predictions(

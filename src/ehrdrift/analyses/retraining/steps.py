@@ -41,10 +41,18 @@ class Steps:
             return None
         length = len(self.cohort.training) if window == "training" else window or step
         latest = int(self.cohort.period[self.known_rows(range(step), step)[-1]])
-        usual = min(length / step, 1) * np.searchsorted(self.cohort.period, step)
-        for first in range(max(latest + 1 - length, earliest), earliest - 1, -1):
+        start = max(latest + 1 - length, earliest)
+        samples = np.searchsorted(self.cohort.period, (start, latest + 1))
+        usual = self._labelled_share(step) * np.diff(samples).item()
+        for first in range(start, earliest - 1, -1):
             rows = self.known(range(first, step), step)
             large = first == earliest or 2 * len(self.cohort.select(rows)) >= usual
             if large and can_train(self.cohort, rows):
                 return rows
         return None
+
+    def _labelled_share(self, step: int) -> float:
+        """Of the samples whose labels are due by this step. Some never get one."""
+        rows = self.known(range(step), step)
+        due = (self.cohort.period < step) & (self.cohort.known_at <= np.datetime64(rows.known_by))
+        return len(self.cohort.select(rows)) / due.sum()

@@ -102,13 +102,16 @@ def _policy_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> 
 
 
 def _now_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
-    if backtest.latest is None:
+    if not backtest.judged:
         return
-    cohort, gains = replay.cohort, backtest.gains(latest_only=True)
-    verdicts = replay.first.latest_verdicts(Rows(range(len(cohort.periods))))
-    costs, judged, margins = _grounds(replay, paths, backtest, gains)
-    answer, choice = update_now(costs, judged, margins, verdicts)
-    row = {"period": cohort.periods[backtest.latest].label, "answer": answer}
+    # A period that is cut short has the last word only if it gives an answer.
+    for period in dict.fromkeys([*backtest.judged[-1:], *backtest.averaged[-1:]]):
+        verdicts = replay.first.latest_verdicts(Rows(range(period + 1)))
+        costs, judged, margins = _grounds(replay, paths, backtest, backtest.gains(only=period))
+        answer, choice = update_now(costs, judged, margins, verdicts)
+        if answer != "unclear":
+            break
+    row = {"period": replay.cohort.periods[period].label, "answer": answer}
     if choice is None:
         yield row
         return

@@ -81,7 +81,7 @@ def _roc(curves: pd.DataFrame) -> Figure:
     for index, (model, rows) in enumerate(models, start=1):
         axes = figure.add_subplot(lines, columns, index)
         for window, colour in drawing.colours(shown).items():
-            drawing.plot_roc(axes, rows[rows.trained_through == window], f"to {window}", colour)
+            drawing.plot_roc(axes, rows[rows.trained_through == window], f"after {window}", colour)
         axes.set_title(str(model))
     drawing.add_legend(figure)
     return figure
@@ -101,6 +101,6 @@ def _heat_map(rows: pd.DataFrame) -> Figure:
     drawing.label_periods(axes, tested, narrow=False)
     step = -(-len(trained) // drawing.MOST_TICKS)
     axes.set_yticks(range(0, len(trained), step), trained[::step])
-    axes.set(xlabel="Tested on", ylabel="Trained through")
+    axes.set(xlabel="Tested on", ylabel="Fitted after")
     axes.grid(visible=False)
     return figure

@@ -9,7 +9,7 @@ from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections import timely
 from ehrdrift.report.side_by_side import side_by_side
-from ehrdrift.report.words import counted, joined, number, title, with_interval
+from ehrdrift.report.words import counted, joined, number, title, when, with_interval
 
 HEADING = "Decay over time"
 POOR_RATIO = 1.5
@@ -31,6 +31,9 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             facts = latest.drop(["model", "subgroup", "data"], errors="ignore").to_dict()
             facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
             text = _latest(latest) + _history(judged) + _caveats(rows, latest)
+            if former := task.study.tasks[task.name].formerly:
+                facts["label_changed"] = former.changed_on
+                text += f" The label's definition changed on {former.changed_on}."
             yield Answer(question, text, model.model, latest.verdict, facts)
         yield from timely.answers(task, model.model)
         if model.unscored:
@@ -58,7 +61,7 @@ def _latest(row: Any) -> str:
     }[row.verdict]
     levels = (
         f"{title(row.metric)} was {number(row.reference_value)} in the reference and "
-        f"{number(row.value)} in {row.period}"
+        f"{number(row.value)} in {when(row.period)}"
     )
     if row.metric == "oe":
         limit = " O:E checks only the total: each patient's risk may still be off."
@@ -83,7 +86,7 @@ def _history(judged: pd.DataFrame) -> str:
         return ""
     if len(decayed):
         share = f"{len(decayed)} of {len(judged)} periods judged"
-        return f" It is decayed in {share}, first in {decayed.iloc[0]}."
+        return f" It is decayed in {share}, first in {when(decayed.iloc[0])}."
     stable = (judged.verdict == "stable").sum()
     return (
         f" Of {len(judged)} periods judged, none is shown to be decayed and "
@@ -95,11 +98,11 @@ def _caveats(rows: pd.DataFrame, latest: Any) -> str:
     text = ""
     periods = list(rows.period.unique())
     if unjudged := len(periods) - 1 - periods.index(latest.period):
-        later = f"{counted(unjudged, 'period')} after {latest.period}"
+        later = f"{counted(unjudged, 'period')} after {when(latest.period)}"
         text += f" Known outcomes are too few to judge the {later}."
     worse = rows[(rows.period == latest.period) & (rows.verdict == "decayed")].subgroup
     if latest.verdict != "decayed" and len(worse):
-        text += f" Among the subgroups, in {latest.period} it is decayed for {joined(worse)}."
+        text += f" Among the subgroups, in {when(latest.period)} it is decayed for {joined(worse)}."
     return text
 
 

@@ -99,6 +99,8 @@ def _present(groups: pd.DataFrame) -> pd.DataFrame:
 
 def _span(periods: pd.DataFrame) -> str:
     first, last = periods.period.iloc[[0, -1]]
+    if last == periods.first_day.iloc[-1]:  # labelled by its first day
+        last = periods.last_day.iloc[-1]
     return first if first == last else f"{first} to {last}"
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults, Tone
 from ehrdrift.report.side_by_side import side_by_side
-from ehrdrift.report.words import counted, number, title, with_interval
+from ehrdrift.report.words import counted, title, when, with_interval
 
 HEADING = "Retraining, back-tested"
 NOW, POLICY = "Should the model be updated now?", "Would retraining have helped?"
@@ -23,7 +23,10 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             facts = {"update_now": now.answer.iloc[0], "policy": policy}
             yield Answer(NOW, _now(now), model, TONES[now.answer.iloc[0]], facts)
         chosen = next(iter(rows[rows.recommended].policy), None)
-        yield Answer(POLICY, _policy(rows, chosen, sources), model, facts={"recommended": chosen})
+        trained = rows[(rows["update"] != "recalibrate") & (rows.updates > 0)].estimate.count() > 0
+        text = _policy(rows, chosen, trained) + _sources(sources)
+        facts = {"recommended": chosen, "refit_tested": bool(trained)}
+        yield Answer(POLICY, text, model, facts=facts)
 
 
 def _gains(rows: pd.DataFrame) -> str:
@@ -34,33 +37,38 @@ def _gains(rows: pd.DataFrame) -> str:
 
 
 def _now(rows: pd.DataFrame) -> str:
-    first = rows.iloc[0]
+    first, period = rows.iloc[0], when(rows.period.iloc[0])
     if pd.notna(first.policy):
         return (
-            f"Yes. In {first.period}, the policy {first.policy} would have gained {_gains(rows)} "
+            f"Yes. In {period}, the policy {first.policy} would have gained {_gains(rows)} "
             "over the first model."
         )
     return {
-        "yes": f"Yes: the first model is decayed in {first.period}. No update is yet shown to "
+        "yes": f"Yes: the first model is decayed in {period}. No update is yet shown to "
         "repair that, so test one before relying on it.",
-        "no": f"No. The first model is stable in {first.period}, and no update would have "
-        "gained enough to matter there.",
-        "unclear": f"The data cannot tell. In {first.period} the first model is not shown to be "
-        "decayed, nor any update to matter, but neither is ruled out.",
+        "no": f"No. The first model is stable in {period}, and no update is shown to "
+        "gain enough to matter there.",
+        "unclear": f"The data cannot tell. In {period} the first model is not shown to be "
+        "decayed, nor any update to matter, but one or both cannot be ruled out.",
     }[first.answer]
 
 
-def _policy(rows: pd.DataFrame, chosen: str | None, sources: pd.DataFrame) -> str:
+def _policy(rows: pd.DataFrame, chosen: str | None, trained: bool) -> str:
     updating = rows[rows.updates > 0].dropna(subset="estimate")
     if (rows.policy == "never").all():
         return "It was not tested: the study names no policy that can update this model."
+    if chosen == "never" and not trained:
+        return (
+            "Refitting was not tested. Recalibrating, which cannot restore discrimination, would "
+            "not have helped by enough to matter."
+        )
     if chosen == "never":
         return (
             "No, or not by enough to matter: on average over the periods since training, never "
             "updating is within the margins of the best policy."
         )
     if updating.empty:
-        return "It cannot be tested: no period with enough outcomes follows an update."
+        return "It cannot be tested: no policy made an update before a period with enough outcomes."
     if chosen is None:
         best = updating.loc[updating[updating.metric == "auroc"].estimate.idxmax()].policy
         return (
@@ -73,19 +81,17 @@ def _policy(rows: pd.DataFrame, chosen: str | None, sources: pd.DataFrame) -> st
     return (
         f"Yes. The cheapest policy that is shown to be close to the best is {chosen} ({updates}). "
         f"On average over the periods since training it gains {_gains(own)} over never updating."
-        + (_sources(sources) if own["update"].iloc[0] == "refit" else "")
     )
 
 
 def _sources(sources: pd.DataFrame) -> str:
-    parts = (
-        sources[sources.metric == "auroc"].dropna(subset="estimate").set_index("source").estimate
-    )
-    if len(parts) < 2 or parts.sum() <= 0:
+    parts = sources[sources.metric == "auroc"].dropna(subset="estimate")
+    if len(parts) < 2 or not (parts.lower > 0).any():
         return ""
+    newer, more = map(with_interval, parts.itertuples())
     return (
-        f" Of the gain in AUROC from refitting on everything, {number(parts['newer rows'])} comes "
-        f"from newer rows and {number(parts['more rows'])} from having more of them."
+        f" Refitting on everything gains {newer} in AUROC from newer rows, and {more} from having "
+        "more of them."
     )
 
 
@@ -113,13 +119,20 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             yield from task.picture(
                 "retraining",
                 f"{model}_matrix",
-                "Along a row, one model ages. Down a column, newer models meet the same patients.",
+                "Along a row, one model ages. Down a column, newer models meet the same patients. "
+                "Each knows only the labels that had come in when it was fitted.",
             )
         yield from task.picture(
             "retraining",
             "roc",
-            "Each curve is a refit on everything through the period named, on the same patients. "
-            "Nearer the top left corner is better.",
+            "Each curve is a refit on all that was known after the period named, on the same "
+            "patients. Nearer the top left corner is better.",
+        )
+        yield from side_by_side(
+            f"Where the gain of refitting on everything comes from, for {task.name}",
+            task.tables["retraining"]["sources"],
+            "source",
+            "Source",
         )
         yield from _window_tables(task.name, task.tables["retraining"]["windows"])
 
@@ -129,5 +142,5 @@ def _window_tables(task: str, windows: pd.DataFrame) -> Iterator[Table]:
         if rows.trained_through.nunique() > 1:
             tested = "its held-out training rows" if period == "reference" else period
             yield from side_by_side(
-                f"Each refit for {task}, in {tested}", rows, "trained_through", "Trained through"
+                f"Each refit for {task}, in {tested}", rows, "trained_through", "Fitted after"
             )

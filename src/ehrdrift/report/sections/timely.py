@@ -7,6 +7,7 @@ import pandas as pd
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.words import when
 
 PAIRS = (("caught", "missed"), ("false alert", "quiet"))
 
@@ -15,15 +16,22 @@ def answers(task: TaskResults, model: str) -> Iterator[Answer]:
     stays = task.tables["decay"]["stays"]
     counts = _counts(stays[stays.model == model]).dropna()
     if len(counts) > 1:
+        setting = task.study.threshold
+        if setting.risk:
+            rule = f"Alerts begin at a risk of {setting.risk:g}."
+        elif setting.per_period:
+            rule = f"Each period's threshold is set afterwards, to catch {setting.sensitivity:.0%}."
+        else:
+            rule = f"The threshold was fixed in training, to catch {setting.sensitivity:.0%}."
         first, last = (_rates(period, row) for period, row in counts.iloc[[0, -1]].iterrows())
-        yield Answer("Are cases alerted in time?", f"{first} {last}", model)
+        yield Answer("Are cases alerted in time?", f"{rule} {first} {last}", model)
 
 
 def _rates(period: object, row: pd.Series) -> str:
     caught, false = (row[part] / (row[part] + row[rest]) for part, rest in PAIRS)
     return (
-        f"In {'the ' * (period == 'reference')}{period}, {caught:.0%} of cases were alerted before "
-        f"their onset, and {false:.0%} of other stays had a false alert."
+        f"In {when(period)}, {caught:.0%} of cases were alerted before their onset, and "
+        f"{false:.0%} of other stays had a false alert."
     )
 
 
@@ -42,7 +50,8 @@ def exhibits(task: TaskResults) -> Iterator[Exhibit]:
                 [str(period), *(small_cells.count(cell, pd.isna(cell)) for cell in row)]
                 for period, row in counts.iterrows()
             ],
-            note=f"Counts are means over the refits. {small_cells.NOTE}",
+            note="Counts are means over the refits. A pair is hidden if either rests on fewer "
+            f"than {FEWEST_PATIENTS} patients.",
             folded=True,
         )
 
