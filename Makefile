@@ -18,6 +18,7 @@ lint: .venv/neural
 
 benchmark: install
 	$(BIN)/python benchmarks/attribution.py
+	$(BIN)/python benchmarks/retraining.py
 	$(BIN)/python benchmarks/reading.py
 
 install: .venv/installed

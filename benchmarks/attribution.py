@@ -7,44 +7,20 @@ the subsets, and scaled up.
 """
 
 import argparse
-import json
-import subprocess
-import sys
-import venv
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
 import numpy as np
 import pandas as pd
-import yaml
 
+from contest import BOOTSTRAPS, contest_options, peer_job, run_peer, run_study, studies
 from ehrdrift.analyses.attribution.plan import members
-from ehrdrift.patterns import matching_columns
-from paper_table import STUDY, write_paper_table
-from timing import Timing, timed
-
-HERE = Path(__file__).resolve().parent
-BOOTSTRAPS = 1000
-
-
-def peers_python() -> Path:
-    environment = HERE / ".peers"
-    if not environment.exists():
-        venv.create(environment, with_pip=True)
-    python = environment / "bin/python"
-    requirements = HERE / "peers/requirements.txt"
-    subprocess.run([python, "-m", "pip", "install", "-qqr", requirements], check=True)
-    return python
+from timing import Timing
 
 
 def run_ours(study: dict, folder: Path, cores: int) -> tuple[Timing, np.ndarray, pd.Series]:
     """The timing, each subset's AUROC in both periods, and each group's part of the decay."""
-    (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
-    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", HERE.parent / "Snakefile"]
-    timing = timed([*snakemake, "--cores", cores, "--configfile", "study.yaml", "-F"], folder)
-    tables = folder / "results/study" / next(iter(study["tasks"])) / "attribution"
+    timing, tables = run_study(study, folder, cores)
+    tables /= "attribution"
     subsets = pd.read_csv(tables / "subsets.csv")
     by_period = subsets.pivot(index="groups", columns="period", values="estimate")
     names = ["+".join(members(c, list(study["groups"]))) for c in range(1, len(by_period) + 1)]
@@ -53,46 +29,13 @@ def run_ours(study: dict, folder: Path, cores: int) -> tuple[Timing, np.ndarray,
     return timing, auroc, shapley.set_index("name").estimate
 
 
-def run_peer(python: Path, job: dict, folder: Path) -> tuple[Timing, dict]:
-    (folder / "job.json").write_text(json.dumps(job))
-    timing = timed([python, HERE / "peers/attribution.py", "job.json"], folder)
-    return timing, json.loads(timing.printed.splitlines()[-1])
-
-
-def peer_job(study: dict, options: argparse.Namespace) -> dict:
-    data = study["data"]
-    columns = duckdb.sql(f"FROM '{data['path']}'").columns
-    groups = {
-        name: {
-            "coded": "code_columns" in group,
-            "columns": matching_columns(
-                group.get("columns") or group["code_columns"], columns, name
-            ),
-        }
-        for name, group in study["groups"].items()
-    }
-    return {
-        "path": data["path"],
-        "missing": data.get("missing", []),
-        "year": data["time"][0],
-        "label": next(iter(study["tasks"].values()))["label"],
-        "groups": groups,
-        "reference": study.get("reference", "held_out"),
-        "bootstraps": BOOTSTRAPS,
-        "cores": options.cores,
-        "seed": options.seed,
-    }
-
-
-def compare(
-    name: str, study: dict, python: Path, folder: Path, options: argparse.Namespace
-) -> None:
+def compare(name: str, study: dict, folder: Path, options: argparse.Namespace) -> None:
     study = study | {"refits": 1, "bootstraps": BOOTSTRAPS, "analyses": {"attribution": {}}}
     job, everything = peer_job(study, options), np.arange(1, 2 ** len(study["groups"]))
     sample = np.random.default_rng(options.seed).choice(everything, options.sample, replace=False)
     script_job = job | {"recipe": "script", "coalitions": everything.tolist()}
     rounds = [
-        (run_ours(study, folder, options.cores), run_peer(python, script_job, folder))
+        (run_ours(study, folder, options.cores), run_peer("attribution", script_job, folder))
         for _ in range(options.rounds)
     ]
     ours, auroc, decay = sorted((r[0] for r in rounds), key=lambda r: r[0].seconds)[
@@ -100,7 +43,7 @@ def compare(
     ]
     script, found = sorted((r[1] for r in rounds), key=lambda r: r[0].seconds)[len(rounds) // 2]
     paper_job = job | {"recipe": "paper", "coalitions": sample.tolist()}
-    paper, sampled = run_peer(python, paper_job, folder)
+    paper, sampled = run_peer("attribution", paper_job, folder)
     paper_seconds = paper.seconds + sampled["subset_seconds"] * (len(everything) / len(sample) - 1)
 
     print(f"\n### {name}\n")
@@ -133,33 +76,12 @@ def compare(
     )
 
 
-def nhamcs_study(path: Path) -> dict:
-    """The example study, but by visit: the peers' bootstrap has no clusters."""
-    study = yaml.safe_load((HERE.parent / "config/studies/nhamcs.yaml").read_text())
-    del study["data"]["cluster"]
-    study["data"]["path"] = str(path.resolve())
-    return study
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nhamcs", type=Path, help="also time this file; see docs/nhamcs.md")
-    parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3, help="report the median of this many")
+    parser = contest_options(__doc__)
     parser.add_argument("--sample", type=int, default=8, help="subsets for the paper's recipe")
-    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    python = peers_python()
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        table = folder / "paper.parquet"
-        # In another process: a child starts with its parent's peak memory.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_paper_table, table, options.seed).result()
-        study = STUDY | {"data": STUDY["data"] | {"path": str(table)}}
-        compare("The paper's size (simulated)", study, python, folder, options)
-        if options.nhamcs:
-            compare("NHAMCS", nhamcs_study(options.nhamcs), python, folder, options)
+    for name, study, folder in studies(options):
+        compare(name, study, folder, options)
 
 
 if __name__ == "__main__":

@@ -8,46 +8,26 @@ paper's recipe: 1,000 trees at rate 0.01 with patience 100, and a scikit-learn b
 """
 
 import json
-import os
-import sys
 import time
 from multiprocessing import get_context
-from pathlib import Path
 
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from common import JOB, encode, fast_auroc, read_table, resample_counts, trained
 
-import lightgbm
+# isort: split
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from scors import Order, scors
 from shapiq import ExactComputer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-JOB = json.loads(Path(sys.argv[1]).read_text())
 RECIPES = {
     "script": ({"num_iterations": 100}, 10),
     "paper": ({"num_iterations": 1000, "learning_rate": 0.01, "num_leaves": 32}, 100),
 }
 
 
-def read_table():
-    columns = [JOB["year"], JOB["label"]]
-    columns += [name for group in JOB["groups"].values() for name in group["columns"]]
-    if JOB["path"].endswith(".parquet"):
-        return pd.read_parquet(JOB["path"], columns=columns)
-    codes = [n for group in JOB["groups"].values() if group["coded"] for n in group["columns"]]
-    text = dict.fromkeys(codes, str)
-    return pd.read_csv(JOB["path"], usecols=columns, dtype=text, na_values=JOB["missing"])
-
-
 def split(table):
     """Row numbers to train, stop and test on. The reference is a year, or a fifth of training."""
-    year = table[JOB["year"]].to_numpy()
+    year = table[JOB["time"][0]].to_numpy()
     first = np.random.default_rng(JOB["seed"]).permutation(np.flatnonzero(year == year.min()))
     if JOB["reference"] == "first_period":
         reference = np.flatnonzero(year == year.min() + 1)
@@ -55,25 +35,6 @@ def split(table):
         reference, first = np.split(first, [len(first) // 5])
     validation, training = np.split(first, [int(0.15 * len(first))])
     return training, validation, reference, np.flatnonzero(year == year.max())
-
-
-def encode(table, group, parts):
-    if group["coded"]:
-        encoder = TfidfVectorizer(analyzer=lambda row: [c for c in row if isinstance(c, str)])
-    else:
-        encoder = make_pipeline(SimpleImputer(), StandardScaler())
-    cells = table[group["columns"]].to_numpy()
-    encoder.fit(cells[np.concatenate(parts[:2])])
-    return [sparse.csr_matrix(encoder.transform(cells[rows]), dtype=np.float32) for rows in parts]
-
-
-def fast_auroc(labels, scores, counts):
-    order = np.argsort(-scores)
-    labels, scores = labels[order], scores[order].astype(np.float32)
-    return [
-        scors.roc_auc_bool_f32(labels, scores, weights=weights, order=Order.DESCENDING)
-        for weights in counts.take(order, axis=1)
-    ]
 
 
 def plain_auroc(labels, scores, counts):
@@ -85,14 +46,7 @@ def worth(coalition):
     """AUROC in the reference and in the last year, for the data and then each replicate."""
     chosen = [block for bit, block in enumerate(BLOCKS) if coalition >> bit & 1]
     training, validation, *tests = (sparse.hstack(p, "csr") for p in zip(*chosen, strict=True))
-    params, patience = RECIPES[JOB["recipe"]]
-    rows = lightgbm.Dataset(training, LABELS[0])
-    booster = lightgbm.train(
-        params | {"objective": "binary", "verbosity": -1, "num_threads": 1},
-        rows,
-        valid_sets=[rows.create_valid(validation, LABELS[1])],
-        callbacks=[lightgbm.early_stopping(patience, verbose=False)],
-    )
+    booster = trained(training, validation, LABELS, *RECIPES[JOB["recipe"]])
     auroc = fast_auroc if JOB["recipe"] == "script" else plain_auroc
     return [
         auroc(labels, booster.predict(features, raw_score=True, num_threads=1), counts)
@@ -109,14 +63,10 @@ def shapley(games):
         yield [values[(player,)] for player in range(players)]
 
 
-def resample_counts(rows, rng):
-    counts = rng.multinomial(rows, np.full(rows, 1 / rows), JOB["bootstraps"])
-    return np.vstack([np.ones(rows), counts]).astype(np.float32)
-
-
 table = read_table()
 parts = split(table)
-BLOCKS = [encode(table, group, parts) for group in JOB["groups"].values()]
+encoders = (encode(table, group, np.concatenate(parts[:2])) for group in JOB["groups"].values())
+BLOCKS = [list(map(encoder, parts)) for encoder in encoders]
 LABELS = [table[JOB["label"]].to_numpy()[rows] == 1 for rows in parts]
 COUNTS = [resample_counts(len(rows), np.random.default_rng(len(rows))) for rows in parts[2:]]
 

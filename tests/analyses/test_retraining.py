@@ -60,7 +60,7 @@ def test_schedules_triggers_and_windows(tmp_path):
     assert gain.estimate.item() == pytest.approx((auroc.sliding - auroc.never).mean(), abs=1e-8)
     matrix = run.table("retraining/matrix").set_index(["trained_through", "period"]).estimate
     assert matrix["2015", "2017"] == pytest.approx(auroc.biennial["2017"])
-    assert len(list(run.output.glob("_steps/fit/*/*/refits-*"))) == 5
+    assert len(list(run.output.glob("_steps/fit/*/*/refits-*-part-0"))) == 5
 
 
 def test_a_gain_is_put_down_to_newer_rows_or_to_more(tmp_path):

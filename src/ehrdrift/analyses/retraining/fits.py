@@ -41,6 +41,8 @@ def run_updates(
     delay: float,
     same_size: bool,
     all_later: bool,
+    job: int,
+    jobs: int,
     first: list[Trained] | None = None,
 ) -> Updates:
     """With `first`, each update fine-tunes the one before. Otherwise it starts afresh."""
@@ -48,7 +50,7 @@ def run_updates(
     updates = list(_schedule(trainer, rule, timedelta(seconds=delay), same_size))
     served = pairwise([*(update.step for update in updates), end])
     models, by_step = first, {}
-    for update, (step, replaced) in zip(updates, served, strict=True):
+    for update, (step, replaced) in list(zip(updates, served, strict=True))[job::jobs]:
         own = Trainer(trainer.training, update.cohort, trainer.blocks)
         if first and models:
             tuning = Tuning(rule.freeze, rule.rate_factor)

@@ -12,6 +12,7 @@ TABLES = ("steps", "policies", "now", "sources", "matrix", "windows", "roc")
 EVERYTHING = "refits-all"
 SAME_SIZE = "refits-same-size"
 """Like EVERYTHING, but on only as many rows as the first model had."""
+PART = "-part-"
 
 
 def batch_name(policy: Policy) -> str:
@@ -38,19 +39,18 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
             sharing[batch_name(policy)].append(policy)
     if cumulative := sized_down(sharing.get(EVERYTHING, ())):
         sharing[SAME_SIZE] = [cumulative]
-    return [
-        baseline(study, model),
-        *(
-            Batch(
-                name,
-                "ehrdrift.analyses.retraining.fits:run_updates",
-                study.blocks_of(model),
-                _batch_arguments(name, policies) | {"delay": settings.delay.total_seconds()},
-                from_baseline=policies[0].update == "fine_tune",
-            )
-            for name, policies in sharing.items()
-        ),
-    ]
+    found = [baseline(study, model)]
+    for name, policies in sharing.items():
+        shared = _batch_arguments(name, policies) | {"delay": settings.delay.total_seconds()}
+        chained = policies[0].update == "fine_tune"
+        # A window that keeps growing takes far the longest, so its steps are dealt out.
+        jobs = 1 if chained or policies[0].window or name == SAME_SIZE else 2
+        run, blocks = "ehrdrift.analyses.retraining.fits:run_updates", study.blocks_of(model)
+        found += (
+            Batch(f"{name}{PART}{job}", run, blocks, shared | {"job": job, "jobs": jobs}, chained)
+            for job in range(jobs)
+        )
+    return found
 
 
 def _batch_arguments(name: str, policies: list[Policy]) -> dict[str, Any]:

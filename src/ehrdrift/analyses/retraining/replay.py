@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path as File
 
 from ehrdrift import storage
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.retraining.deployed import Deployed
 from ehrdrift.analyses.retraining.fits import Updates
-from ehrdrift.analyses.retraining.plan import batch_name
+from ehrdrift.analyses.retraining.plan import PART, batch_name
 from ehrdrift.analyses.retraining.steps import Steps
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.study.retraining import Policy
@@ -33,7 +34,10 @@ class Path:
 class Replay:
     def __init__(self, evidence: Evidence, model: str, steps: Steps) -> None:
         self.cohort, self.evaluation, self.steps = evidence.cohort, evidence.evaluation, steps
-        self.model, self.batches = model, evidence.fits[model]
+        self.model = model
+        self.batches: dict[str, list[File]] = {}
+        for name, file in evidence.fits[model].items():
+            self.batches.setdefault(name.partition(PART)[0], []).append(file)
         baseline = evidence.predictions(model, "baseline")
         self.first = Deployed(self.cohort, self.evaluation, baseline, self.cohort.later.start)
         self.updates = cache(self._load_updates)
@@ -75,13 +79,9 @@ class Replay:
         return self.first.recalibrated(self.cohort.select(rows), policy.slope, step)
 
     def _load_updates(self, batch: str) -> dict[int, Deployed]:
-        updates = storage.load(Updates, self.batches[batch])
-        return {
-            step: Deployed(
-                self.cohort.relabelled(step) if updates.relabelled else self.cohort,
-                self.evaluation,
-                predictions,
-                step,
-            )
-            for step, predictions in updates.by_step.items()
-        }
+        models = {}
+        for updates in (storage.load(Updates, file) for file in self.batches[batch]):
+            for step, predictions in updates.by_step.items():
+                cohort = self.cohort.relabelled(step) if updates.relabelled else self.cohort
+                models[step] = Deployed(cohort, self.evaluation, predictions, step)
+        return dict(sorted(models.items()))
