@@ -14,8 +14,8 @@ from torch import nn
 
 from ehrdrift.features.block import Block, Steps
 from ehrdrift.features.entries import Column
-from ehrdrift.models.base import Examples
-from ehrdrift.models.neural import inputs
+from ehrdrift.models.examples import Examples
+from ehrdrift.models.neural import deferred
 from ehrdrift.models.neural.models import GRU
 from ehrdrift.study.models import ModelSettings
 
@@ -66,7 +66,7 @@ def main():
     tensors = [torch.from_numpy(array) for array in (sequences.take(rows), static, labels)]
 
     def encoding_each_batch():
-        with patch.object(inputs, "MOST_KEPT_CELLS", 0):
+        with patch.object(deferred, "MOST_KEPT_CELLS", 0):
             model.fit(examples, None)
 
     epochs = {

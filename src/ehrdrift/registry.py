@@ -35,6 +35,15 @@ MODELS = {
 }
 IMPORTED_MODEL = "ehrdrift.models.scikit_learn:ImportedClassifier"
 
+ALGORITHMS = {
+    "erm": "ehrdrift.models.neural.objectives:ERM",
+    "group_dro": "ehrdrift.models.neural.objectives:GroupDRO",
+    "irm": "ehrdrift.models.neural.objectives:IRM",
+    "coral": "ehrdrift.models.neural.objectives:CORAL",
+    "mmd": "ehrdrift.models.neural.objectives:MMD",
+    "adversarial": "ehrdrift.models.neural.objectives:Adversarial",
+}
+
 ALERT_METRICS = {
     "sensitivity": "ehrdrift.stats.alerts:SENSITIVITY",
     "specificity": "ehrdrift.stats.alerts:SPECIFICITY",
@@ -83,6 +92,7 @@ ANALYSES = {
     "decay": _analysis("decay"),
     "attribution": _analysis("attribution"),
     "retraining": _analysis("retraining"),
+    "adaptation": _analysis("adaptation"),
     "importance": _analysis("importance"),
 }
 

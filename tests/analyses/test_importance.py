@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from ehrdrift.analyses.importance.contributions import run_contributions
+from ehrdrift.analyses.importance.contributions import contributions
 from ehrdrift.features.encoding import fit_sparse, raw_columns
 from hospitals import run_events, stay
 from studies import drifting_table, run_study, table_study
@@ -15,7 +15,7 @@ from trainers import first_fit, prepared, trainer_of
 def test_contributions_add_up_to_the_score(tmp_path, kind):
     trainer = trainer_of(prepared(tmp_path, drifting_table()), kind, refits=1)
     trained = first_fit(trainer)
-    found = run_contributions(trainer, [trained])
+    found = contributions(trainer, [trained])
     total = sum(values.toarray().sum(axis=1) for values in found.by_group.values())
     scores = trainer.predict(trained, found.rows)
     assert not set(found.rows) & set(trainer.cohort.select(trained.fit.rows))

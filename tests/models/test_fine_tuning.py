@@ -35,7 +35,7 @@ def moved(run, kind, tuning):
     scores = trainer.predict(first, later)
     tuned = trainer.fine_tune(first, fit_without((0, 0.2), ("g",), range(1, 2)), tuning)
     assert (trainer.predict(first, later) == scores).all()
-    before, after = (each.model.network.state_dict() for each in (first, tuned))
+    before, after = (each.model.networks[0].state_dict() for each in (first, tuned))
     return {name: float((after[name] - before[name]).abs().max()) for name in before}
 
 

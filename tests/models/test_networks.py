@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_matrix, random_array
+from scipy.sparse import csr_matrix
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
@@ -19,9 +19,7 @@ from trainers import NETWORKS, NO_TORCH, first_fit, prepared, scores_in, trainin
 
 torch = pytest.importorskip("torch", reason=NO_TORCH)
 
-from ehrdrift.models.neural.inputs import SequenceRows  # noqa: E402
-from ehrdrift.models.neural.models import Perceptron  # noqa: E402
-from ehrdrift.models.neural.sparse import SparseLinear  # noqa: E402
+from ehrdrift.models.neural.deferred import SequenceRows  # noqa: E402
 
 SEQUENCE_MODELS = [name for name in NETWORKS if name != "mlp"]
 BRIEF = {"width": 16, "epochs": 6, "learning_rate": 0.01}
@@ -118,7 +116,7 @@ def test_the_seed_alone_decides_and_a_kept_model_holds_no_rows(trainer_of, kind)
 
 def test_large_sequences_are_encoded_by_the_batch_with_the_same_result(trainer_of, monkeypatch):
     whole = scores_in(trainer_of("cnn"), 1, ("ordered",))
-    monkeypatch.setattr("ehrdrift.models.neural.inputs.MOST_KEPT_CELLS", 0)
+    monkeypatch.setattr("ehrdrift.models.neural.deferred.MOST_KEPT_CELLS", 0)
     monkeypatch.delattr(SequenceRows, "_whole")
     np.testing.assert_array_equal(scores_in(trainer_of("cnn"), 1, ("ordered",)), whole)
 
@@ -126,7 +124,7 @@ def test_large_sequences_are_encoded_by_the_batch_with_the_same_result(trainer_o
 def test_training_stops_after_its_patience_and_keeps_the_best_epoch(trainer_of, cohort):
     trainer = trainer_of("mlp", {"patience": 4, "learning_rate": 0.01})
     trained = first_fit(trainer, ("noise",))
-    losses, rows = trained.model.validation_losses, cohort.select(trained.fit.validation)
+    [losses], rows = trained.model.validation_losses, cohort.select(trained.fit.validation)
     assert len(losses) == np.argmin(losses) + 1 + 4
     loss = log_loss(cohort.label[rows], expit(trainer.predict(trained, rows)))
     assert loss == pytest.approx(min(losses), abs=1e-5)
@@ -140,31 +138,6 @@ def test_recent_rows_outweigh_old_ones(cohort, blocks):
     even, recent = (expit(trainer.predict(trainer.train(f), cohort.in_period(1))) for f in fits)
     assert even.mean() == pytest.approx(0.5, abs=0.06)
     assert recent.mean() == pytest.approx(cohort.label[~old].mean(), abs=0.04)
-
-
-def test_a_penalty_acts_and_a_penalty_of_zero_does_not(trainer_of, monkeypatch):
-    def scores():
-        return scores_in(trainer_of("mlp"), 1, ("telling",))
-
-    def penalised(strength):
-        monkeypatch.setattr(
-            Perceptron, "penalty", lambda *_: lambda outputs, _: strength * outputs.logits.var()
-        )
-        return scores()
-
-    plain = scores()
-    np.testing.assert_array_equal(penalised(0), plain)
-    assert penalised(10).std() < plain.std() / 10
-
-
-def test_the_sparse_layer_equals_a_dense_one_forwards_and_backwards():
-    rows = csr_matrix(random_array((30, 50), density=0.05, rng=0, dtype=np.float32))
-    layer = SparseLinear(50, 7)
-    sparse, dense = layer(rows), torch.from_numpy(rows.toarray()) @ layer.weight + layer.bias
-    torch.testing.assert_close(sparse, dense)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(result.square().sum(), layer.weight) for result in (sparse, dense))
-    )
 
 
 def test_a_missing_gpu_is_named(trainer_of, monkeypatch):

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from ehrdrift.cohorts.cohort import Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.models.balance import Balance, favouring_positives
-from ehrdrift.models.base import Examples
+from ehrdrift.models.examples import Examples
 from ehrdrift.models.selection import validation_loss
 from ehrdrift.study.models import ModelSettings
 from ehrdrift.study.reading import validate_study

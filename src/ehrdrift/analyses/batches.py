@@ -6,6 +6,7 @@ An analysis is a package. Its `plan` module, which must be quick to import, has
     batches(study, task, model)   the Batches that it needs of one model
     arguments(study)              plain values for `tables.summarise`
     blocks(study)                 optionally, the raw features that it reads
+    models(study)                 optionally, names in place of those of the study's models
 
 and `tables.summarise(evidence, **arguments)` returns those tables as DataFrames.
 """
@@ -13,6 +14,7 @@ and `tables.summarise(evidence, **arguments)` returns those tables as DataFrames
 from dataclasses import dataclass, field
 from typing import Any
 
+from ehrdrift.study.models import ModelSettings
 from ehrdrift.study.study import Study
 
 
@@ -25,8 +27,10 @@ class Batch:
     """The import path of a function (trainer, **arguments) whose result is stored."""
     blocks: list[str]
     arguments: dict[str, Any] = field(default_factory=dict)
-    from_baseline: bool = False
-    """The function also gets `first`: the baseline's models, one for each refit."""
+    after: tuple["Batch", ...] = ()
+    """The function also gets `earlier`: the files of these batches' results."""
+    model: ModelSettings | None = None
+    """What to train, if it is none of the study's models."""
 
 
 def baseline(study: Study, model: str) -> Batch:

@@ -1,13 +1,11 @@
 """Runs one batch of fits."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
 from pydantic import validate_call
 
 from ehrdrift import storage
-from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Cohort, Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
@@ -24,8 +22,8 @@ def run_batch(
     arguments: dict[str, Any],
     arrays: Path,
     blocks: dict[str, list[Path]],
+    earlier: list[Path],
     destination: Path,
-    baseline: Path | None = None,
 ) -> None:
     cohort = storage.load(Cohort, arrays)
     _require_calendar(cohort)
@@ -33,8 +31,7 @@ def run_batch(
         _require_outcomes(cohort)
     _require_both_sides(cohort)
     loaded = {key: Block.from_shards(paths, cohort.patient) for key, paths in blocks.items()}
-    if baseline:
-        arguments = arguments | {"first": pickle.loads(storage.load(Predictions, baseline).kept)}
+    arguments = arguments | ({"earlier": earlier} if earlier else {})
     storage.save(load(run)(Trainer(training, cohort, loaded), **arguments), destination)
 
 

@@ -2,17 +2,24 @@
 
 import pickle
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from ehrdrift import storage
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Rows
 from ehrdrift.models.fits import fit_without, held_out_draws
-from ehrdrift.models.trainer import Trainer
+from ehrdrift.models.trainer import Trained, Trainer
 
 
 def run_baseline(trainer: Trainer) -> Predictions:
     return predict_refits(trainer, [tuple(trainer.blocks)], trainer.cohort.later, keep=True)
+
+
+def baseline_models(file: Path) -> list[Trained]:
+    """One for each refit."""
+    return pickle.loads(storage.load(Predictions, file).kept)
 
 
 def predict_refits(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.cohorts.cohort import Index
-from ehrdrift.models.base import Examples
+from ehrdrift.models.examples import Examples
 from ehrdrift.stats.intercept import matching_intercept
 from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import ModelSettings

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.sparse import csr_matrix, hstack
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.features.block import Block
 from ehrdrift.features.encoding import fit_sparse
+from ehrdrift.models.examples import Examples
 from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import Device, ModelSettings
 
@@ -20,31 +20,17 @@ class Encoder(Protocol):
     def transform(self, block: Block, rows: Index) -> Any: ...
 
 
-@dataclass(frozen=True)
-class Examples:
-    features: Any
-    labels: NDArray[np.float32]
-    patients: NDArray[np.uint64]
-    weights: NDArray[np.float64] | None = None
-
-    @property
-    def cases(self) -> int:
-        """Patients with the rarer label: the measure of how much there is to learn from."""
-        return len(np.unique(self._rarer))
-
-    @property
-    def rows_a_case(self) -> int:
-        """Above one where predictions repeat, and a tree could learn one patient by heart."""
-        return len(self._rarer) // self.cases
-
-    @property
-    def _rarer(self) -> NDArray[np.uint64]:
-        return self.patients[self.labels == (self.labels.mean() < 0.5)]
-
-
 class Tuning(NamedTuple):
     freeze: bool
     rate_factor: float
+
+
+class Ensemble(NamedTuple):
+    """Networks that differ only in their seeds, under one of the registry's ALGORITHMS."""
+
+    seeds: range
+    algorithm: str = "erm"
+    strength: float = 0.0
 
 
 class Model(ABC):
@@ -76,6 +62,10 @@ class Model(ABC):
 
     def fine_tuning(self, tuning: Tuning, seed: int) -> Self:
         """A model whose `fit` goes on from this one's weights, and leaves those as they are."""
+        raise NotImplementedError
+
+    def as_ensemble(self, ensemble: Ensemble) -> Self:
+        """A model whose `predict` gives seeds by rows."""
         raise NotImplementedError
 
     def contributions(self, features: Any) -> csr_matrix:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.cohorts.cohort import Rows
+from ehrdrift.models.base import Ensemble
 from ehrdrift.study.models import Training
 
 VALIDATION_SHARE = 0.15
@@ -15,6 +16,8 @@ HELD_OUT_SHARE = 0.2  # when there is a single refit
 
 @dataclass(frozen=True)
 class Fit:
+    """Its seed comes from its repr. Fits that differ only outside that start from the same one."""
+
     groups: tuple[str, ...]
     rows: Rows
     """All that the fit may see."""
@@ -22,6 +25,9 @@ class Fit:
     """The part of `rows` that a model which stops early sets aside."""
     half_life: float | None = field(default=None, repr=False)
     """The number of periods over which a row's weight halves."""
+    ensemble: Ensemble | None = field(default=None, repr=False)
+    unlabelled: tuple[int, ...] = field(default=(), repr=False)
+    """Samples to align with. They are one environment, and all the others a second."""
 
     def weights(self, periods: NDArray[np.int32]) -> NDArray[np.float64] | None:
         if self.half_life is None:

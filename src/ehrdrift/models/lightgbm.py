@@ -12,7 +12,8 @@ from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.features.block import Block
 from ehrdrift.features.encoding import fit_sparse
 from ehrdrift.imports import hidden
-from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.base import Encoder, Model
+from ehrdrift.models.examples import Examples
 from ehrdrift.threads import job_threads
 
 # LightGBM imports these if it can, for wrappers that are not used here. That takes a second a job.

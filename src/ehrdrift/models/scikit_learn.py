@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from ehrdrift.errors import StudyError
-from ehrdrift.models.base import Examples, Model
+from ehrdrift.models.base import Model
+from ehrdrift.models.examples import Examples
 from ehrdrift.registry import load
 
 MOST_DENSE_CELLS = 100_000_000

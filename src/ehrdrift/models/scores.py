@@ -8,7 +8,8 @@ from ehrdrift.cohorts.cohort import Index
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.features.encoding import Unchanged
-from ehrdrift.models.base import Encoder, Examples, Model
+from ehrdrift.models.base import Encoder, Model
+from ehrdrift.models.examples import Examples
 
 
 class GivenScores(Model):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ehrdrift.models.base import Examples
+from ehrdrift.models.examples import Examples
 from ehrdrift.stats.metric import Scale
 
 SMALLEST_RISK = 1e-6

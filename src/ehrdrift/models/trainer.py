@@ -12,7 +12,8 @@ from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.models.balance import Balance, favouring_positives, measured_correction, times_odds
-from ehrdrift.models.base import Encoder, Examples, Model, Tuning
+from ehrdrift.models.base import Encoder, Model, Tuning
+from ehrdrift.models.examples import Examples
 from ehrdrift.models.fits import Fit
 from ehrdrift.models.selection import validation_loss
 from ehrdrift.registry import MODELS, load
@@ -89,7 +90,7 @@ class Trainer:
             return np.empty(0, dtype=np.float32)
         chunks = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
         encoded = (self._examples(trained, chunk, keep=len(chunks) == 1) for chunk in chunks)
-        scores = np.concatenate([trained.model.predict(chunk.features) for chunk in encoded])
+        scores = np.concatenate([trained.model.predict(chunk.features) for chunk in encoded], -1)
         return times_odds(scores, trained.model.scale, self._kept * trained.correction)
 
     def _prepared(self, fit: Fit, settings: ModelSettings) -> Trained:
@@ -97,6 +98,8 @@ class Trainer:
         model: Model = load(settings.implementation)(
             settings, self._seed(fit), self.training.device
         )
+        if fit.ensemble:
+            model = model.as_ensemble(fit.ensemble)
         if (fit.rows, settings) != self._encoded_for:
             self._encoded_for, self._encoders, self._encoded = (fit.rows, settings), {}, {}
         for group in set(fit.groups) - self._encoders.keys():
@@ -106,7 +109,10 @@ class Trainer:
     def _fitted(self, prepared: Trained, rows: Index, validation: Index | None) -> Trained:
         model, labels = prepared.model, self.cohort.label[rows]
         balance = prepared.balance or Balance.of(model.settings, labels)
-        training = self._examples(prepared, balance.oversampled(rows, labels))
+        unlabelled = np.array(prepared.fit.unlabelled, dtype=np.intp)
+        training = self._examples(
+            prepared, np.append(balance.oversampled(rows, labels), unlabelled)
+        )
         held = None if validation is None else self._examples(prepared, validation)
         # Stopping must aim at the same raised odds as training does.
         watched = favouring_positives(held, balance.odds) if held and model.stops_early else None
@@ -153,11 +159,13 @@ class Trainer:
                 # Holding the encoder keeps its id from being reused.
                 encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
             groups.append(encoded[key][1])
+        labels, periods = self.cohort.label[rows], self.cohort.period[rows]
         return Examples(
             trained.model.join(groups),
-            self.cohort.label[rows],
+            labels,
             self.cohort.patient[rows],
-            trained.fit.weights(self.cohort.period[rows]),
+            trained.fit.weights(periods),
+            np.isnan(labels).astype(periods.dtype) if trained.fit.unlabelled else periods,
         )
 
     def _can_validate(self, rest: Index, validation: Index) -> bool:

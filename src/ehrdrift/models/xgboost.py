@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ehrdrift.errors import StudyError
-from ehrdrift.models.base import Examples, Model
+from ehrdrift.models.base import Model
+from ehrdrift.models.examples import Examples
 from ehrdrift.threads import job_threads
 
 DEFAULTS = {"objective": "binary:logistic", "learning_rate": 0.1, "max_depth": 4, "max_bin": 64}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ehrdrift.analyses.batches import Batch, baseline
+from ehrdrift.analyses.batches import Batch
 from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
@@ -69,13 +69,13 @@ class TaskPlan:
         return {key: [step.output for step in self.blocks[key]] for key in keys}
 
     def _fit(self, model: str, batch: Batch) -> Step:
-        training = self.study.training(self.name, model)
+        training = self.study.training(self.name, batch.model or self.study.models[model])
         imported = training.model.type not in MODELS
-        start = [self._fit(model, baseline(self.study, model))] if batch.from_baseline else []
+        earlier = [self._fit(model, other) for other in batch.after]
         paths = {
             "arrays": self.cohort.outputs["arrays"],
             "blocks": self._block_paths(batch.blocks),
-            "baseline": start[0].output if start else None,
+            "earlier": [step.output for step in earlier],
         }
         blocks = [step for key in batch.blocks for step in self.blocks[key]]
         return self.graph.add(
@@ -83,7 +83,7 @@ class TaskPlan:
             {"task": self.name, "model": model, "batch": batch.name},
             {"training": training, "run": batch.run, "arguments": batch.arguments},
             paths,
-            after=[self.cohort, *blocks, *start],
+            after=[self.cohort, *blocks, *earlier],
             selected=[batch.run, training.model.implementation],
             salt=outside_digest(model, training.model.type) if imported else "",
         )
@@ -93,7 +93,7 @@ class TaskPlan:
         planner = load(f"{package}.plan")
         fits = {
             model: {batch.name: self._fit(model, batch) for batch in batches}
-            for model in study.models
+            for model in (planner.models(study) if hasattr(planner, "models") else study.models)
             if (batches := planner.batches(study, self.name, model))
         }
         arguments = planner.arguments(study)

@@ -8,6 +8,19 @@ from ehrdrift.study.study import Study
 def methods(study: Study) -> list[str]:
     if not study.analyses.names:
         return ["No analysis was asked for, so no model was trained."]
+    sentences = [] if study.analyses.names == ["adaptation"] else _shared_design(study)
+    if settings := study.analyses.adaptation:
+        sentences.append(
+            f"Shift-robust algorithms train a network ({settings.network.type}), chosen from "
+            f"{len(settings.candidates(study.seed))} on validation rows of the latest source "
+            "period, as is each penalty. Results are means over "
+            f"{settings.seeds} seeds on the same 15% of each period, with intervals from "
+            f"{study.bootstraps:,} paired bootstrap replicates and the variance between seeds."
+        )
+    return sentences + _departures(study)
+
+
+def _shared_design(study: Study) -> list[str]:
     unit = "cluster" if study.data.cluster else "patient"
     trained = [name for name, model in study.models.items() if not model.given]
     sentences = []
@@ -42,7 +55,12 @@ def methods(study: Study) -> list[str]:
             f"A model with no features is taken to score {attribution.empty_value:g}, which shifts "
             "every group's initial Shapley value alike, so those cannot be compared with zero."
         )
-    sentences += _threshold(study)
+    return sentences + _threshold(study)
+
+
+def _departures(study: Study) -> list[str]:
+    """What this study does that the defaults do not."""
+    sentences, trained = [], not all(model.given for model in study.models.values())
     for name, task in study.tasks.items():
         if task.formerly:
             sentences.append(

@@ -46,6 +46,7 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         if (exhibits := list(part.exhibits(tasks)))
     }
     used = ["torch" if m.neural else m.type for m in study.models.values() if m.neural or m.boosted]
+    used += ["torch"] if study.analyses.adaptation else []
     versions = {package: version(package) for package in (*PACKAGES, *used)}
     environment = Environment(
         loader=PackageLoader("ehrdrift.report"),

@@ -59,6 +59,17 @@ class Estimates:
         error = np.sqrt((self._deviations() ** 2).sum(axis=-1))
         return np.where(np.isfinite(self.estimate) & (self.freedom >= 1), error, np.nan)
 
+    def with_freedom_of_refits(self) -> Self:
+        """Satterthwaite's degrees of freedom, for an error that a few refits may dominate."""
+        between, total = (
+            (_scaled(self.values[..., 1 : 1 + self.refits], True) ** 2).sum(-1),
+            self.error**2,
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            share = np.nan_to_num(between / total)
+            inverse = (1 - share) ** 2 / self.freedom + share**2 / max(self.refits - 1, 1)
+        return replace(self, freedom=np.minimum(1 / inverse, self.freedom))
+
     def interval(self, quantile: float = BOTH_TAILS) -> tuple[Floats, Floats]:
         reach = stdtrit(self.freedom, quantile) * self.error
         return self.estimate - reach, self.estimate + reach

@@ -2,24 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, FiniteFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
-from ehrdrift.errors import suggestion
-from ehrdrift.registry import METRICS
-from ehrdrift.study.base import Settings, Several, Text
+from ehrdrift.study.adaptation import Adaptation
+from ehrdrift.study.base import Settings, Text
 from ehrdrift.study.groups import Subgroup
+from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import Reference
 from ehrdrift.study.retraining import Retraining
 
-
-def _known_metrics(names: tuple[str, ...]) -> tuple[str, ...]:
-    for name in names:
-        if name not in METRICS:
-            raise ValueError(f"'{name}' is not a metric. {suggestion(name, METRICS)}")
-    return tuple(dict.fromkeys(names))
-
-
-Metrics = Annotated[Several[str], Field(min_length=1), AfterValidator(_known_metrics)]
 Bootstraps = Annotated[int, Field(ge=20, le=100_000)]
 SHARED_OUT = ("auroc", "auprc", "brier", "ace", "oe", "lift", "timely_auroc", "timely_lift")
 
@@ -101,6 +92,7 @@ class Analyses(Settings):
     decay: Decay | None = None
     attribution: Attribution | None = None
     retraining: Retraining | None = None
+    adaptation: Adaptation | None = None
     importance: Importance | None = None
 
     @model_validator(mode="before")

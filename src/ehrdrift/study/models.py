@@ -1,6 +1,7 @@
 """The `models` block, and how models are fitted."""
 
 import math
+from collections.abc import Collection
 from importlib.util import find_spec
 from itertools import product
 from typing import Annotated, Any, Literal, Self
@@ -56,6 +57,9 @@ class ModelSettings(Settings):
         points = product(*(self.grid[name] for name in names))
         params = (self.params | dict(zip(names, point, strict=True)) for point in points)
         return [self.model_copy(update={"params": each, "grid": {}}) for each in params]
+
+    def groups_among(self, groups: Collection[str]) -> list[str]:
+        return [name for name in groups if name in (self.groups or groups)]
 
     @property
     def implementation(self) -> str:

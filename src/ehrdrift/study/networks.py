@@ -20,6 +20,7 @@ class NetworkParams(Settings):
     depth: Count | None = None
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
+    rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
     batch_size: Count | None = None
     batches_per_epoch: Count | None = None
     epochs: Count | None = None

@@ -7,11 +7,12 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from ehrdrift.errors import suggestion
 from ehrdrift.registry import ALERT_METRICS, METRICS, load
-from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Metrics, Threshold
+from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Threshold
 from ehrdrift.study.base import Name, Settings, Several, Text
 from ehrdrift.study.calendar import PeriodRule, Span, Timeline, parse_span
 from ehrdrift.study.data import Data, SimulatedData, TableData, TableFolder
 from ehrdrift.study.groups import DEFAULT_GROUPS, Features, Group, Subgroup
+from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Training
 from ehrdrift.study.tasks import ColumnTask, Task
 
@@ -88,7 +89,7 @@ class Study(Settings):
         return [f"groups.{name}" for name in self.groups_of(model)]
 
     def groups_of(self, model: str) -> list[str]:
-        return [name for name in self.groups if name in (self.models[model].groups or self.groups)]
+        return self.models[model].groups_among(self.groups)
 
     @property
     def absent_groups(self) -> list[str]:
@@ -98,8 +99,8 @@ class Study(Settings):
             return []
         return [name for name in self.data.absent_groups() if name not in self.groups]
 
-    def training(self, task: str, model: str) -> Training:
-        own = {"model": self.models[model], "keep_negatives": self.tasks[task].keep_negatives}
+    def training(self, task: str, model: ModelSettings) -> Training:
+        own = {"model": model, "keep_negatives": self.tasks[task].keep_negatives}
         shared = {key: getattr(self, key) for key in Training.model_fields.keys() - own.keys()}
         return Training.model_validate(own | shared)
 
@@ -148,12 +149,16 @@ class Study(Settings):
         if self.analyses.names and not self.models:
             raise ValueError("models: name a model, or set `analyses: {}`.")
         trains = self.analyses.names and not all(model.given for model in self.models.values())
-        if trains and not self.groups:
+        if (trains or self.analyses.adaptation) and not self.groups:
             raise ValueError("groups: a model needs features. Name a group, or set `analyses: {}`.")
-        for name, model in self.models.items():
+        models = {f"models.{name}": model for name, model in self.models.items()}
+        if self.analyses.adaptation:
+            models["analyses.adaptation.network"] = self.analyses.adaptation.network
+        for key, model in models.items():
             for group in set(model.groups).difference(self.groups):
                 hint = suggestion(group, self.groups)
-                raise ValueError(f"models.{name}.groups: the study has no group '{group}'. {hint}")
+                raise ValueError(f"{key}.groups: the study has no group '{group}'. {hint}")
+        for name, model in self.models.items():
             players = 0 if model.given else len(self.groups_of(name))
             if self.analyses.attribution and players > MOST_GROUPS:
                 raise ValueError(

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ehrdrift.analyses.attribution.games import subset_worth
-from ehrdrift.analyses.attribution.plan import members
-from ehrdrift.analyses.attribution.target import target_period
+from ehrdrift.analyses.attribution.plan import PERIOD_KEY, members
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.measuring import difference_columns, metric_named
 from ehrdrift.analyses.reference import REFERENCE, reference_rows
+from ehrdrift.analyses.target import target_period
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.shapley import blamed, scaled, shapley_values
@@ -43,7 +43,9 @@ def summarise(
 ) -> dict[str, pd.DataFrame]:
     cohort = evidence.cohort
     rows = {REFERENCE: reference_rows(cohort, evidence.evaluation.reference)}
-    if (target := target_period(cohort, evidence.evaluation.reference, period)) is not None:
+    if (
+        target := target_period(cohort, evidence.evaluation.reference, period, PERIOD_KEY)
+    ) is not None:
         rows[cohort.periods[target].label] = cohort.in_period(target)
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model, (subgroup, inside) in product(evidence.fits, evidence.subgroups.items()):

@@ -1,10 +1,12 @@
 """The boosters' own SHAP values, on rows that they did not learn from."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import block_diag, csr_matrix, eye, vstack
 
+from ehrdrift.analyses.refits import baseline_models
 from ehrdrift.cohorts.cohort import Index, Rows
 from ehrdrift.features.encoding import SparseEncoder, raw_columns
 from ehrdrift.features.sequences import Flattened
@@ -21,7 +23,11 @@ class Contributions:
     """Those rows by the block's raw columns, in log odds. Steps and levels of a column add up."""
 
 
-def run_contributions(trainer: Trainer, first: list[Trained]) -> Contributions:
+def run_contributions(trainer: Trainer, earlier: list[Path]) -> Contributions:
+    return contributions(trainer, baseline_models(*earlier))
+
+
+def contributions(trainer: Trainer, first: list[Trained]) -> Contributions:
     cohort, rows, parts = trainer.cohort, [], []
     for trained, fold in zip(first, held_out_draws(trainer.training), strict=True):
         unseen = cohort.select(Rows(cohort.training, fold))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, baseline
 from ehrdrift.study.study import Study
 
 TABLES = ("features", "bands", "distributions")
@@ -12,7 +12,7 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
     if not study.models[model].boosted:
         return []
     run = "ehrdrift.analyses.importance.contributions:run_contributions"
-    return [Batch("contributions", run, study.blocks_of(model), from_baseline=True)]
+    return [Batch("contributions", run, study.blocks_of(model), after=(baseline(study, model),))]
 
 
 def blocks(study: Study) -> list[str]:

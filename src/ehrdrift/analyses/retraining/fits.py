@@ -1,14 +1,16 @@
 """Makes one kind of update at each step, and predicts the periods that follow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ehrdrift.analyses.predictions import Predictions
+from ehrdrift.analyses.refits import baseline_models
 from ehrdrift.analyses.retraining.steps import Steps
 from ehrdrift.cohorts.cohort import Cohort, Rows
 from ehrdrift.errors import StudyError
@@ -43,16 +45,16 @@ def run_updates(
     all_later: bool,
     job: int,
     jobs: int,
-    first: list[Trained] | None = None,
+    earlier: Sequence[Path] = (),
 ) -> Updates:
-    """With `first`, each update fine-tunes the one before. Otherwise it starts afresh."""
+    """After the baseline, each update fine-tunes the one before. Otherwise it starts afresh."""
     rule, end = Policy(**policy), len(trainer.cohort.periods)
     updates = list(_schedule(trainer, rule, timedelta(seconds=delay), same_size))
     served = pairwise([*(update.step for update in updates), end])
-    models, by_step = first, {}
+    models, by_step = baseline_models(*earlier) if earlier else [], {}
     for update, (step, replaced) in list(zip(updates, served, strict=True))[job::jobs]:
         own = Trainer(trainer.training, update.cohort, trainer.blocks)
-        if first and models:
+        if earlier:
             tuning = Tuning(rule.freeze, rule.rate_factor)
             models = [
                 own.fine_tune(*pair, tuning) for pair in zip(models, update.fits, strict=True)

@@ -42,12 +42,12 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
     found = [baseline(study, model)]
     for name, policies in sharing.items():
         shared = _batch_arguments(name, policies) | {"delay": settings.delay.total_seconds()}
-        chained = policies[0].update == "fine_tune"
+        after = (found[0],) if policies[0].update == "fine_tune" else ()
         # A window that keeps growing takes far the longest, so its steps are dealt out.
-        jobs = 1 if chained or policies[0].window or name == SAME_SIZE else 2
+        jobs = 1 if after or policies[0].window or name == SAME_SIZE else 2
         run, blocks = "ehrdrift.analyses.retraining.fits:run_updates", study.blocks_of(model)
         found += (
-            Batch(f"{name}{PART}{job}", run, blocks, shared | {"job": job, "jobs": jobs}, chained)
+            Batch(f"{name}{PART}{job}", run, blocks, shared | {"job": job, "jobs": jobs}, after)
             for job in range(jobs)
         )
     return found

@@ -1,70 +1,24 @@
 """A network's input, from which it takes a batch of rows at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ehrdrift.cohorts.cohort import Index
-from ehrdrift.features.block import Block
-from ehrdrift.features.sequences import CELLS_AT_ONCE, SequenceEncoder
+from ehrdrift.models.neural.layers import SparseRows
 
-MOST_KEPT_CELLS = 16_000_000
-"""Larger sequences are encoded anew for each batch."""
+if TYPE_CHECKING:
+    from ehrdrift.models.neural.deferred import SequenceRows
 
-
-@dataclass(frozen=True)
-class SequenceRows:
-    """Some rows of one group: each step's values, and then the mask of each value."""
-
-    encoder: SequenceEncoder
-    block: Block
-    rows: Index
-
-    @property
-    def steps(self) -> int:
-        assert self.block.steps
-        return self.block.steps.length
-
-    @property
-    def channels(self) -> int:
-        return len(self.encoder.channels) + int((self.encoder.kind == "value").sum())
-
-    def take(self, places: Index) -> NDArray[np.float32]:
-        if self._cells <= MOST_KEPT_CELLS:
-            return self._whole[places]
-        return self._encoded(self.rows[places])
-
-    @property
-    def _cells(self) -> int:
-        return len(self.rows) * self.steps * self.channels
-
-    @cached_property
-    def _whole(self) -> NDArray[np.float32]:
-        chunks = np.array_split(self.rows, self._cells // CELLS_AT_ONCE + 1)
-        return np.concatenate([self._encoded(chunk) for chunk in chunks])
-
-    def _encoded(self, rows: Index) -> NDArray[np.float32]:
-        values, mask = self.encoder.transform(self.block, rows)
-        return np.concatenate([values, mask[:, :, self.encoder.kind == "value"]], axis=2)
-
-
-@dataclass(frozen=True)
-class Deferred:
-    """An encoder that leaves its work until a batch is taken."""
-
-    encoder: SequenceEncoder
-
-    def transform(self, block: Block, rows: Index) -> SequenceRows:
-        return SequenceRows(self.encoder, block, rows)
+Places = NDArray[np.intp]
 
 
 class Batch(NamedTuple):
-    static: csr_matrix
+    static: SparseRows
     sequences: list[NDArray[np.float32]]
     """For each branch, samples by steps by channels."""
 
@@ -72,8 +26,9 @@ class Batch(NamedTuple):
 class Inputs:
     """Groups with the same number of steps share a branch of the network."""
 
-    def __init__(self, static: csr_matrix, sequences: Sequence[SequenceRows]) -> None:
+    def __init__(self, static: csr_matrix, sequences: Sequence["SequenceRows"]) -> None:
         self.static = static
+        self._on_device = cache(partial(SparseRows.of, static))
         filled = [group for group in sequences if group.channels]
         self.branches = {
             steps: [group for group in filled if group.steps == steps]
@@ -90,9 +45,13 @@ class Inputs:
             for steps, groups in self.branches.items()
         }
 
-    def take(self, places: Index) -> Batch:
+    def take(self, places: Places, device: torch.device) -> Batch:
+        """`places` are members by rows."""
+        places = places.ravel()
         sequences = [
             np.concatenate([group.take(places) for group in groups], axis=2)
             for groups in self.branches.values()
         ]
-        return Batch(self.static[places], sequences)
+        return Batch(
+            self._on_device(device).take(torch.as_tensor(places, device=device)), sequences
+        )

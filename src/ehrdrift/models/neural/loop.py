@@ -1,86 +1,135 @@
-"""The one training loop: Adam on the weighted log loss, stopped early on the validation rows."""
+"""The one training loop: Adam on an objective, stopped early on the validation rows' log loss.
+
+It and the modules that it imports need only torch, NumPy and SciPy.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from copy import deepcopy
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from ehrdrift.cohorts.cohort import Index
 from ehrdrift.errors import StudyError
-from ehrdrift.models.base import Examples
-from ehrdrift.models.neural.inputs import Inputs
-from ehrdrift.models.neural.network import Network, Outputs
-from ehrdrift.study.networks import NetworkParams
+from ehrdrift.models.examples import Examples
+from ehrdrift.models.neural.inputs import Inputs, Places
+from ehrdrift.models.neural.network import Network
+from ehrdrift.models.neural.objectives import ERM, Seen
+
+if TYPE_CHECKING:
+    from ehrdrift.study.networks import NetworkParams
 
 MOST_EPOCHS, EPOCHS_WITHOUT_VALIDATION = 200, 20
 SMALLEST_BATCH, LARGEST_BATCH, FEWEST_BATCHES = 32, 256, 16
-
-Penalty = Callable[[Outputs, Index], Tensor]
-"""A term added to a batch's loss, from its outputs and its places among the training rows."""
 
 
 def train(
     network: Network,
     training: Examples,
     validation: Examples | None,
-    params: NetworkParams,
-    shuffler: np.random.Generator,
-    penalty: Penalty | None = None,
-) -> list[float]:
-    """Leave the network at its best epoch, and return each epoch's validation loss."""
-    rows = len(training.labels)
+    params: "NetworkParams",
+    seeds: Sequence[int],
+    objective: ERM,
+) -> NDArray[np.floating]:
+    """Leave each member at its best epoch, and return the validation losses, epochs by members."""
+    rows = int((~np.isnan(training.labels)).sum())
     # With only a few steps an epoch, patience would run out before learning began.
     size = params.batch_size or int(np.clip(rows // FEWEST_BATCHES, SMALLEST_BATCH, LARGEST_BATCH))
-    batches = _endless_batches(rows, size, shuffler)
+    batches = zip(*(_endless_batches(training.labels, size, seed) for seed in seeds), strict=True)
+    targets = _targets(training, network.device)
+    environments = int(targets[-1].max()) + 1
     optimiser = torch.optim.Adam(network.parameters(), params.learning_rate, fused=True)
-    losses: list[float] = []
-    best_epoch, best_state = 0, None
-    for epoch in range(params.epochs or (MOST_EPOCHS if validation else EPOCHS_WITHOUT_VALIDATION)):
+    stopping = _Stopping(network, params.patience)
+    for _ in range(params.epochs or (MOST_EPOCHS if validation else EPOCHS_WITHOUT_VALIDATION)):
         network.train()
-        for places in islice(batches, params.batches_per_epoch or math.ceil(rows / size)):
+        for places in map(np.stack, islice(batches, params.batches_per_epoch or -(-rows // size))):
             optimiser.zero_grad()
-            outputs = network(training.features.take(places))
-            loss = _log_loss(outputs.logits, training, places)
-            if penalty:
-                loss = loss + penalty(outputs, places)
-            torch.autograd.backward(loss)
+            outputs = network(training.features.take(places, network.device))
+            index = torch.as_tensor(places, device=network.device)
+            labels, weights, environment = (target[index] for target in targets)
+            seen = Seen(outputs.logits, outputs.hidden, labels, weights, environment, environments)
+            # Members share no weight, and Adam treats each weight alone, so a sum trains them all.
+            torch.autograd.backward(objective.loss(seen).sum())
             optimiser.step()
-        if validation:
-            scores = logits(network, validation.features)
-            losses.append(_log_loss(scores, validation, np.arange(len(scores))).item())
-            if best_state is None or losses[-1] < losses[best_epoch]:
-                best_epoch, best_state = epoch, deepcopy(network.state_dict())
-            elif epoch - best_epoch >= params.patience:
-                break
+        optimiser.param_groups[0]["lr"] *= params.rate_decay
+        if validation and stopping.is_due(_validation_loss(network, validation)):
+            break
     optimiser.zero_grad()
-    if best_state:
-        network.load_state_dict(best_state)
-    return losses
+    return stopping.restore_best()
 
 
 @torch.no_grad()
 def logits(network: Network, inputs: Inputs) -> Tensor:
+    """Members by rows."""
     network.eval()
-    batches = np.split(np.arange(len(inputs)), range(LARGEST_BATCH, len(inputs), LARGEST_BATCH))
-    scores = torch.cat([network(inputs.take(places)).logits for places in batches])
+    places = np.tile(np.arange(len(inputs)), (network.members, 1))
+    batches = np.split(places, range(LARGEST_BATCH, len(inputs), LARGEST_BATCH), axis=1)
+    scores = torch.cat([network(inputs.take(some, network.device)).logits for some in batches], 1)
     if not scores.isfinite().all():
         raise StudyError("models: a network's training diverged. Lower its `learning_rate`.")
     return scores
 
 
-def _endless_batches(rows: int, size: int, shuffler: np.random.Generator) -> Iterator[Index]:
-    """Of nearly equal size, since a last batch of a few rows would be a very noisy step."""
+class _Stopping:
+    """Each member stops on its own: once out of patience, later epochs no longer count for it."""
+
+    def __init__(self, network: Network, patience: int) -> None:
+        self.patience, members = patience, network.members
+        self.weights = [weight.detach().view(members, -1) for weight in network.parameters()]
+        self.best = [weight.clone() for weight in self.weights]
+        self.lowest, self.waited = np.full(members, np.inf), np.zeros(members)
+        self.losses: list[NDArray[np.floating]] = []
+
+    def is_due(self, losses: NDArray[np.floating]) -> bool:
+        self.losses.append(losses)
+        improved = (losses < self.lowest) & (self.waited < max(self.patience, 1))
+        for member in np.flatnonzero(improved):
+            for best, weight in zip(self.best, self.weights, strict=True):
+                best[member] = weight[member]
+        self.lowest = np.where(improved, losses, self.lowest)
+        self.waited = np.where(improved, 0, self.waited + 1)
+        return bool((self.waited >= max(self.patience, 1)).all())
+
+    def restore_best(self) -> NDArray[np.floating]:
+        for best, weight in zip(self.best, self.weights, strict=True) if self.losses else ():
+            weight.copy_(best)
+        return np.array(self.losses)
+
+
+def _endless_batches(labels: NDArray[np.float32], size: int, seed: int) -> Iterator[Places]:
+    """Of nearly equal size, since a last batch of a few rows would be a very noisy step.
+
+    Each is followed by as many unlabelled rows, if there are any.
+    """
+    labelled, unlabelled = np.flatnonzero(~np.isnan(labels)), np.flatnonzero(np.isnan(labels))
+    shuffler, sampler = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     while True:
-        yield from np.array_split(shuffler.permutation(rows), math.ceil(rows / size))
+        for batch in np.array_split(
+            shuffler.permutation(labelled), math.ceil(len(labelled) / size)
+        ):
+            yield np.append(batch, sampler.choice(unlabelled, min(size, len(unlabelled)), False))
 
 
-def _log_loss(scores: Tensor, examples: Examples, places: Index) -> Tensor:
-    labels = torch.from_numpy(examples.labels[places]).to(scores)
-    weights = (
-        None if examples.weights is None else torch.from_numpy(examples.weights[places]).to(scores)
+def _targets(examples: Examples, device: torch.device) -> list[Tensor]:
+    """Each row's label, weight and environment."""
+    ones = np.ones_like(examples.labels)
+    weights = ones if examples.weights is None else examples.weights.astype(ones.dtype)
+    _, environment = np.unique(
+        ones if examples.environments is None else examples.environments, return_inverse=True
     )
-    return torch.nn.functional.binary_cross_entropy_with_logits(scores, labels, weights)
+    return [
+        torch.as_tensor(part, device=device) for part in (examples.labels, weights, environment)
+    ]
+
+
+def _validation_loss(network: Network, validation: Examples) -> NDArray[np.floating]:
+    scores, (labels, weights, _) = (
+        logits(network, validation.features),
+        _targets(validation, network.device),
+    )
+    log_loss = torch.nn.functional.binary_cross_entropy_with_logits
+    losses = log_loss(scores, labels.expand_as(scores), weights, reduction="none")
+    return losses.mean(1).cpu().numpy()

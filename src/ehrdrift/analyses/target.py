@@ -1,4 +1,4 @@
-"""The period by which decay is attributed."""
+"""The later period that an analysis is about."""
 
 from ehrdrift.analyses.reference import compared_periods
 from ehrdrift.cohorts.cohort import Cohort
@@ -6,13 +6,13 @@ from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.study.models import Reference
 
 
-def target_period(cohort: Cohort, reference: Reference, named: str | None) -> int | None:
+def target_period(cohort: Cohort, reference: Reference, named: str | None, key: str) -> int | None:
     """The named period, or else the last with enough outcomes, preferring one that is full."""
     candidates = {cohort.periods[i].label: i for i in compared_periods(cohort, reference)}
     if named is not None:
         if named not in candidates:
             raise StudyError(
-                f"analyses.attribution.period: {cohort.key} has no period '{named}' after its "
+                f"{key}: {cohort.key} has no period '{named}' after its "
                 f"reference. {suggestion(named, candidates, cutoff=1)}"
             )
         return candidates[named]

@@ -1,0 +1,111 @@
+"""Would a shift-robust algorithm help?"""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ehrdrift.report.arms import arm_name, is_robust, representative, rows_of
+from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.side_by_side import side_by_side
+from ehrdrift.report.words import counted, joined, number, title, when, with_interval
+
+HEADING = "Shift-robust algorithms"
+CAPTIONS = {
+    "shift": "All models meet the same test patients. A ring marks a period in which the oldest "
+    "model is shown to differ from one trained there. Pooled ERM trained on all but the last.",
+    "comparison": "To the right is better. Thick lines are 95% intervals, and thin ones hold for "
+    "all comparisons at once. The grey lines show what never updating loses, and what labels from "
+    "the period itself would gain.",
+    "sweep": "One seed at each penalty. A dot marks the one chosen on validation rows, before "
+    "this period's labels were seen.",
+    "risks": "Curves that lie apart mean that the risks moved between periods. In each setting, "
+    "the algorithm shown is the one with the lowest validation loss.",
+}
+
+
+def answers(task: TaskResults) -> Iterator[Answer]:
+    comparison = task.tables["adaptation"]["comparison"]
+    joint = comparison.assign(lower=comparison.joint_lower, upper=comparison.joint_upper)
+    robust = joint[is_robust(joint)].dropna(subset="lower")
+    helping = robust[robust.lower > 0]
+    facts = {
+        "period": comparison.period.iloc[0],
+        "comparisons": len(robust),
+        "helps": helping[["setting", "algorithm", "unlabelled", "metric"]].to_dict("records"),
+    }
+    text = (
+        _verdict(robust, helping, task.study.margins.auroc) + _bounds(joint) + _skipped(comparison)
+    )
+    yield Answer("Would a shift-robust algorithm help?", text, facts=facts)
+
+
+def _verdict(robust: pd.DataFrame, helping: pd.DataFrame, margin: float) -> str:
+    if robust.empty:
+        return "The data cannot tell: no algorithm could be tested."
+    allowing = f"allowing for {counted(len(robust), 'comparison')}"
+    against = f"plain training on all earlier periods in {when(robust.period.iloc[0])}"
+    if len(helping):
+        first = helping[helping.metric == helping.metric.iloc[0]].nlargest(1, "estimate").iloc[0]
+        best = robust.merge(first[["algorithm", "unlabelled"]].to_frame().T.infer_objects())
+        gains = joined(f"{with_interval(row)} in {title(row.metric)}" for row in best.itertuples())
+        shown = helping.metric.unique()
+        scope = "" if "auroc" in shown else f", in {joined(map(title, shown))} alone"
+        return f"Yes{scope}: {allowing}, {arm_name(first)} beats {against}, gaining {gains}."
+    most = robust[robust.metric == "auroc"].upper.max()
+    if most < margin:
+        return f"No: {allowing}, none beats {against}, and none gains over {number(most)} in AUROC."
+    limit = "" if pd.isna(most) else f", but a gain of up to {number(most)} in AUROC is possible"
+    return f"None is shown to: {allowing}, none beats {against}{limit}."
+
+
+def _bounds(joint: pd.DataFrame) -> str:
+    bounds = joint[(joint.setting == "baseline") & (joint.metric == "auroc")].dropna(subset="lower")
+    gains = [f"the {arm_name(row)} gains {with_interval(row)}" for row in bounds.itertuples()]
+    return f" Against that, {joined(gains)} in AUROC." if gains else ""
+
+
+def _skipped(comparison: pd.DataFrame) -> str:
+    if rows_of(comparison, "erm").estimate.isna().all():
+        return " The test patients, 15% of that period, have too few outcomes."
+    skipped = comparison[is_robust(comparison)].groupby("unlabelled").estimate.count() == 0
+    counts, text = [f"{count:,}" for count in skipped.index[skipped] if count], ""
+    if skipped.get(0):
+        text += " Generalisation needs two earlier periods, and was not tested."
+    return text + (
+        f" There are too few rows to take {joined(counts)} unlabelled." if counts else ""
+    )
+
+
+def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
+    for task in tasks:
+        tables = task.tables["adaptation"]
+        for name, caption in CAPTIONS.items():
+            yield from task.picture("adaptation", name, caption)
+        yield from _errors(task.name, tables["errors"], representative(tables["sweep"]))
+        gains = _named(tables["comparison"]).assign(model="gain over pooled ERM")
+        yield from side_by_side(f"Comparison for {task.name}", gains, "name", "Model")
+        by_period = _named(tables["metrics"]).rename(columns={"period": "model"})
+        yield from side_by_side(f"Every period of {task.name}", by_period, "name", "Model")
+
+
+def _named(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(name=[arm_name(row) for row in table.itertuples()])
+
+
+def _errors(task: str, errors: pd.DataFrame, chosen: list[tuple[str, int]]) -> Iterator[Table]:
+    arms = [("oldest", 0), ("erm", 0), *chosen, ("in_period", 0)]
+    scenes = [own for arm in arms for _, own in rows_of(errors, *arm).groupby("period", sort=False)]
+    if scenes:
+        yield Table(
+            f"False alarms / misses per 100 for {task}",
+            ["Threshold", *(f"{arm_name(s.iloc[0])} in {when(s.period.iloc[0])}" for s in scenes)],
+            [
+                [
+                    f"{rows[0].threshold:.0%}",
+                    *(f"{r.false_alarms:.1f} / {r.misses:.1f}" for r in rows),
+                ]
+                for rows in zip(*(scene.itertuples() for scene in scenes), strict=True)
+            ],
+            note="Per 100 predictions, at the prevalence of the whole study. The reference is the "
+            "training window's test patients: what its clinicians would have expected.",
+        )
