@@ -91,6 +91,7 @@ ANALYSES = {
     "description": _analysis("description", figures=False),
     "decay": _analysis("decay"),
     "attribution": _analysis("attribution"),
+    "diagnosis": _analysis("diagnosis"),
     "retraining": _analysis("retraining"),
     "adaptation": _analysis("adaptation"),
     "importance": _analysis("importance"),

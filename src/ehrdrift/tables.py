@@ -9,6 +9,7 @@ TEXT_COLUMNS = (
     *("model", "period", "subgroup", "groups", "group", "category", "name", "first", "second"),
     *("characteristic", "level", "step", "policy", "trained_through", "feature", "detail"),
     *("source", "left_out", "by", "stratum", "outcome"),
+    *("story", "evidence", "code"),
 )
 # A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first.
 FORMULA = re.compile(r"^(?=['=@\t\r]|[-+](?![\d.]+$))")

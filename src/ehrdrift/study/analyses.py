@@ -6,6 +6,7 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from ehrdrift.study.adaptation import Adaptation
 from ehrdrift.study.base import Settings, Text
+from ehrdrift.study.diagnosis import Diagnosis
 from ehrdrift.study.groups import Subgroup
 from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import Reference
@@ -91,6 +92,7 @@ class Analyses(Settings):
 
     decay: Decay | None = None
     attribution: Attribution | None = None
+    diagnosis: Diagnosis | None = None
     retraining: Retraining | None = None
     adaptation: Adaptation | None = None
     importance: Importance | None = None

@@ -40,6 +40,7 @@ class Study(Settings):
     note: Text | None = None
     output: Path = Path("results/study")
     periods: PeriodRule = Field(default_factory=lambda: PeriodRule(months=12))
+    dates: dict[Text, Span] = {}
     train_from: Span | None = None
     train_until: Span | None = None
     reference: Reference = "held_out"

@@ -1,0 +1,3 @@
+"""The jobs of the diagnosis."""
+
+TABLES = ("findings",)
