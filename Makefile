@@ -16,10 +16,12 @@ lint: .venv/neural
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 
-benchmark: install
+benchmark: .venv/neural
 	$(BIN)/python benchmarks/attribution.py
 	$(BIN)/python benchmarks/retraining.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/gru_epoch.py
+	$(BIN)/python benchmarks/seeds.py
 
 install: .venv/installed
 
@@ -28,7 +30,7 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
 	touch $@
 
-# torch is large, and only the tests need it.
+# torch is large, and the demo does not need it.
 .venv/neural: .venv/installed
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[neural]'
 	touch $@

@@ -9,6 +9,7 @@ take the same number of steps, from the same kind of start, with dropout and Ada
 import argparse
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -63,7 +64,7 @@ def ours(matrix, labels, options):
     return run
 
 
-def plain(matrix, labels, options):
+def plain(matrix, labels, options, fused=None):
     """The whole matrix is made dense once, on the device, which is its quickest form."""
     dense = torch.from_numpy(matrix.toarray()).to(options.device)
     targets = torch.from_numpy(labels).to(options.device)
@@ -80,7 +81,7 @@ def plain(matrix, labels, options):
                 [torch.randperm(ROWS) for _ in range(options.steps * BATCH // ROWS + 1)]
             )
         nn.init.constant_(network[-1].bias, log_odds(labels))
-        optimiser = torch.optim.Adam(network.parameters(), RATE)
+        optimiser = torch.optim.Adam(network.parameters(), RATE, fused=fused)
         for batch in order.split(BATCH)[: options.steps]:
             optimiser.zero_grad()
             logits = network(dense[batch]).squeeze(1)
@@ -117,7 +118,11 @@ def main():
     truth = torch.from_numpy(labels[ROWS:]).to(options.device)
     one_by_one = [[seed] for seed in range(options.seeds)]
     together = [list(range(options.seeds))] if truth.is_cuda else one_by_one
-    contestants = {"ehrdrift": (ours, together), "plain PyTorch": (plain, one_by_one)}
+    contestants = {
+        "ehrdrift": (ours, together),
+        "plain PyTorch": (plain, one_by_one),
+        "the same with fused Adam, 3 seeds": (partial(plain, fused=True), one_by_one[:3]),
+    }
     constant = nn.functional.binary_cross_entropy(truth.mean().expand_as(truth), truth)
     print(f"{matrix.nnz / np.prod(matrix.shape):.1%} filled; a constant's loss is {constant:.4f}\n")
     print("| Loop | ms a step and seed | Times ours | Validation loss (SD) |\n|---|--:|--:|--:|")
@@ -126,7 +131,10 @@ def main():
         run = prepare(matrix, labels, options)
         timed(run, groups[0], truth)  # the first call imports modules and loads kernels
         seconds, losses = zip(*(timed(run, seeds, truth) for seeds in groups), strict=True)
-        step, losses = 1000 * sum(seconds) / options.steps / options.seeds, np.concatenate(losses)
+        step, losses = (
+            1000 * sum(seconds) / options.steps / sum(map(len, groups)),
+            np.concatenate(losses),
+        )
         fastest = fastest or step
         loss = f"{losses.mean():.4f} ({losses.std():.4f})"
         print(f"| {name} | {step:.2f} | {step / fastest:.1f} | {loss} |")

@@ -131,8 +131,20 @@ def test_the_planted_break_shows_in_the_baseline_experiment_and_nothing_repairs_
 def test_two_periods_bear_adaptation_but_not_generalisation(tmp_path):
     run = adapt(tmp_path, drifting_table(2000, YEARS[:2]), skip=())
     judged = run.table("adaptation/comparison").dropna(subset="estimate")
-    assert set(judged.algorithm) == {"oldest", "in_period", "erm", "coral", "adversarial"}
-    assert "needs two earlier periods" in run.summary()["tasks"]["outcome"][0]["text"]
+    assert set(judged.algorithm) == {"in_period", "erm", "coral", "adversarial"}
+    assert "needs two labelled earlier periods" in run.summary()["tasks"]["outcome"][0]["text"]
+
+
+def test_unlabelled_and_thin_periods_are_passed_over(tmp_path):
+    table = drifting_table(3000, range(2014, 2019))[:-2800]
+    table["y"] = table.y.where(table.day.str[:4] != "2016").astype("Int8")
+    splits = Splits.of(prepared(tmp_path, table).arrays(), None)
+    assert (splits.latest_source, splits.target) == (1, 3)
+
+
+def test_periods_too_small_to_select_on_are_refused(tmp_path):
+    with pytest.raises(StudyError, match="Make `periods` longer"):
+        Splits.of(prepared(tmp_path, drifting_table(50, YEARS)).arrays(), None)
 
 
 def test_too_few_test_patients_give_no_verdict(tmp_path):
@@ -150,13 +162,14 @@ def test_too_few_test_patients_give_no_verdict(tmp_path):
         ({"network": {"type": "lightgbm"}}, "takes a neural `type`"),
         ({"search": {"widht": [8]}}, "Did you mean 'width'"),
         ({"search": {"width": [8]}}, "in both"),
-        ({"metrics": ["lift"]}, "needs a threshold"),
+        ({"metrics": ["lift"]}, "lift is not compared"),
+        ({"network": {"oversample": 2}}, "in place of `oversample`"),
+        ({"adaptation": [], "generalisation": []}, "name an algorithm"),
         ({"target": "2031"}, "has no period '2031'"),
-        ({}, "Make `periods` longer"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, settings, message):
-    table = drifting_table(3000, YEARS).query("day < '2016-01-05' or day >= '2017'")
+    table = drifting_table(105, YEARS)
     with pytest.raises(StudyError, match=message):
         adapt(tmp_path, table, **settings)
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from ehrdrift.errors import suggestion
-from ehrdrift.registry import ALERT_METRICS
 from ehrdrift.study.base import Settings, Several, Text
 from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import ModelSettings
@@ -24,6 +23,7 @@ PENALTIES = {
 LABEL_FREE = ("coral", "mmd", "adversarial")
 SEARCH: dict[str, Any] = {"dropout": (0.25, 0.5), "learning_rate": (0.001, 0.0003)}
 PARAMS = {"batches_per_epoch": 50, "patience": 5}
+COMPARED = ("auroc", "auprc", "ace", "brier", "timely_auroc")
 MOST_DRAWS, MOST_POINTS = 200, 100_000
 
 Strength = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -38,8 +38,8 @@ class Adaptation(Settings):
     draws: Annotated[int, Field(ge=1, le=MOST_DRAWS)] = MOST_DRAWS
     generalisation: Penalties = Field(default=PENALTIES, validate_default=True)
     adaptation: Penalties = {name: PENALTIES[name] for name in LABEL_FREE}
-    unlabelled: Several[PositiveInt] = (100, 500, 1000, 1500)
-    seeds: Annotated[int, Field(ge=2, le=100)] = 5
+    unlabelled: Annotated[Several[PositiveInt], Field(min_length=1)] = (100, 500, 1000, 1500)
+    seeds: Annotated[int, Field(ge=3, le=100)] = 5
     metrics: Metrics = ("auroc", "auprc", "ace")
     target: Text | None = None
 
@@ -67,10 +67,12 @@ class Adaptation(Settings):
     @field_validator("generalisation", "adaptation", mode="before")
     @classmethod
     def _names_have_default_penalties(cls, given: Any, field: ValidationInfo) -> Any:
-        if not isinstance(given, dict):
-            names = given if isinstance(given, list | tuple) else filter(None, [given])
-            given = dict.fromkeys(map(str, names))
         known = ["erm", *(LABEL_FREE if field.field_name == "adaptation" else PENALTIES)]
+        if not isinstance(given, dict):
+            names = (
+                known if given is None else given if isinstance(given, list | tuple) else [given]
+            )
+            given = dict.fromkeys(map(str, names))
         for name in given:
             if name not in known:
                 raise ValueError(f"'{name}' is no algorithm here. {suggestion(str(name), known)}")
@@ -94,6 +96,13 @@ class Adaptation(Settings):
                 network_params(self.network.type, self.network.params | {name: value})
         if any(network.params["patience"] == 0 for network in self.candidates(0)):
             raise ValueError("selection needs validation rows, so `patience` must be above 0.")
-        if alerting := [name for name in self.metrics if name in ALERT_METRICS]:
-            raise ValueError(f"metrics: {alerting[0]} needs a threshold. `errors.csv` has those.")
+        if self.network.oversample != 1:
+            raise ValueError(
+                "oversampled sources would differ from the target even where nothing has shifted. "
+                "Give the network a `positive_weight` in place of `oversample`."
+            )
+        if not (self.generalisation or self.adaptation):
+            raise ValueError("name an algorithm under `generalisation` or `adaptation`.")
+        if others := [name for name in self.metrics if name not in COMPARED]:
+            raise ValueError(f"metrics: {others[0]} is not compared. Use {', '.join(COMPARED)}.")
         return self

@@ -42,7 +42,7 @@ class Experiment:
 
 def run_candidate(trainer: Trainer, target: str | None) -> Candidate:
     splits = Splits.of(trainer.cohort, target)
-    pooled = Trainer(trainer.training, splits.sources, trainer.blocks)
+    pooled = _with_network(trainer, trainer.training.model.params, splits.sources)
     trained = pooled.train(splits.pooled_fit(_groups(trainer)))
     return Candidate(trainer.training.model.params, _validation_loss(pooled, trained))
 
@@ -57,10 +57,11 @@ def run_arm(
 ) -> Experiment:
     splits, own = Splits.of(trainer.cohort, target), Arm(*arm)
     fit, tested = splits.pooled_fit(_groups(trainer), own.unlabelled), splits.test_rows()
-    has_environments = own == POOLED or own.unlabelled or splits.target > 1
+    pooled = _with_best_network(trainer, earlier, splits.sources)
+    periods = np.unique(pooled.cohort.period[pooled.cohort.select(fit.rows)])
+    has_environments = own == POOLED or own.unlabelled or len(periods) > 1
     if not has_environments or len(fit.unlabelled) < own.unlabelled:
         return Experiment(None)
-    pooled = _with_best_network(trainer, earlier, splits.sources)
     trials = []
     for penalty in penalties:
         trained = pooled.train(replace(fit, ensemble=Ensemble(range(1), own.algorithm, penalty)))
@@ -101,9 +102,14 @@ def _with_best_network(
     trainer: Trainer, search: list[Path], cohort: Cohort | None = None
 ) -> Trainer:
     best = min((storage.load(Candidate, file) for file in search), key=lambda each: each.loss)
-    network = trainer.training.model.model_copy(update={"params": best.params})
-    training = trainer.training.model_copy(update={"model": network})
-    return Trainer(training, cohort or trainer.cohort, trainer.blocks)
+    return _with_network(trainer, best.params, cohort or trainer.cohort)
+
+
+def _with_network(trainer: Trainer, params: dict[str, Any], cohort: Cohort) -> Trainer:
+    network = trainer.training.model.model_copy(update={"params": params})
+    # Thinned sources would differ from the unlabelled rows even where nothing has shifted.
+    training = trainer.training.model_copy(update={"model": network, "keep_negatives": 1.0})
+    return Trainer(training, cohort, trainer.blocks)
 
 
 def _validation_loss(trainer: Trainer, trained: Trained) -> float:

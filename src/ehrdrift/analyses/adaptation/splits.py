@@ -21,22 +21,32 @@ class Splits:
     cohort: Cohort
     target: int
     """All earlier periods are the sources."""
+    latest_source: int
+    """The last of them with enough outcomes to validate on."""
 
     @classmethod
     def of(cls, cohort: Cohort, named: str | None) -> Self:
+        def judged(periods: range, draws: tuple[float, float]) -> list[int]:
+            rows = {
+                period: cohort.select(Rows(range(period, period + 1), draws)) for period in periods
+            }
+            return [period for period in periods if cohort.can_judge(rows[period])]
+
         target = target_period(cohort, "held_out", named, "analyses.adaptation.target")
-        splits = cls(cohort, cohort.later[-1] if target is None else target)
-        if not cohort.can_judge(cohort.select(splits.validation)):
+        if named is None and (testable := judged(cohort.later, TEST)):
+            target = max(testable, key=lambda period: (cohort.is_full(period), period))
+        target = target or cohort.later[-1]
+        if not (sources := judged(range(target), LATEST_VALIDATION)):
             raise StudyError(
-                f"{cohort.key}: adaptation chooses its networks on 35% of "
-                f"{cohort.periods[splits.target - 1].label}, which must hold {FEWEST_PATIENTS} "
-                "patients with the outcome and as many without. Make `periods` longer."
+                f"{cohort.key}: adaptation chooses its networks on 35% of a period before "
+                f"{cohort.periods[target].label}, which must hold {FEWEST_PATIENTS} patients with "
+                "the outcome and as many without. Make `periods` longer."
             )
-        return splits
+        return cls(cohort, target, sources[-1])
 
     @property
     def validation(self) -> Rows:
-        return Rows(range(self.target - 1, self.target), LATEST_VALIDATION)
+        return Rows(range(self.latest_source, self.latest_source + 1), LATEST_VALIDATION)
 
     def test_rows(self, periods: range | None = None) -> Index:
         return self.cohort.select(Rows(periods or range(self.target + 1), TEST))
@@ -46,7 +56,9 @@ class Splits:
         """The cohort without any label that the pooled models must not see."""
         cohort, latest = self.cohort, self.validation.periods
         validating = np.isin(cohort.unit, cohort.unit[cohort.select(self.validation)])
-        hidden = (cohort.period >= self.target) | (validating & (cohort.period < latest.start))
+        hidden = (cohort.period >= self.target) | (
+            validating & (cohort.period != self.latest_source)
+        )
         hidden[cohort.select(Rows(latest, LATEST_UNUSED))] = True
         return replace(cohort, label=np.where(hidden, np.float32("nan"), cohort.label))
 

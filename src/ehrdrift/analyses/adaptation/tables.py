@@ -61,7 +61,7 @@ def summarise(
     }
     search = [storage.load(Candidate, f) for name, f in files.items() if name.startswith("search")]
     tables = {
-        "comparison": _comparison_rows(splits, levels, every_arm, metrics),
+        "comparison": _comparison_rows(splits, levels, every_arm[2:], metrics),
         "metrics": _metric_rows(splits, levels),
         "shift": _shift_rows(splits, levels, metrics),
         "search": _search_rows(search),
@@ -89,7 +89,9 @@ def _family(gains: list[Estimates]) -> Iterator[Row]:
     """Each one's own interval, and one that holds for them all at once."""
     joint = zip(*Estimates.stack(gains).simultaneous_interval(), strict=True) if gains else ()
     for gain, ends in zip(gains, joint, strict=True):
-        yield difference_columns(gain) | dict(zip(JOINT, ends, strict=True))
+        row = difference_columns(gain) | dict(zip(JOINT, ends, strict=True))
+        # A few seeds that disagree can stretch an interval past what any gain could be.
+        yield row | {end: np.clip(row[end], -1, 1) for end in ("lower", "upper", *JOINT)}
 
 
 def _comparison_rows(
@@ -97,7 +99,9 @@ def _comparison_rows(
 ) -> Iterator[Row]:
     """The two bounds are one family of comparisons, and all the algorithms another."""
     target, label = splits.target, splits.cohort.periods[splits.target].label
-    for family in (arms[:2], arms[2:]):
+    # If it trained on every source period, the oldest model differs only in its number of rows.
+    bounds = [IN_PERIOD] if len(splits.cohort.training) == target else [OLDEST, IN_PERIOD]
+    for family in (bounds, arms):
         looks = [(arm, name) for arm in family for name in metrics]
         run = [(arm, name) for arm, name in looks if (arm, target) in levels]
         gains = [_gain(levels[arm, target], levels[POOLED, target], name) for arm, name in run]

@@ -42,7 +42,10 @@ class SparseRows(NamedTuple):
         return self.of(csc_matrix(parts, (width, len(self.starts) - 1)).tocsr(), "cpu")
 
     def sorted_by_column(self, width: int) -> Self:
-        order, rows = self.columns.argsort(stable=True), torch.repeat_interleave(self.starts.diff())
+        order, rows = (
+            self.columns.argsort(stable=True),
+            torch.repeat_interleave(self.starts.diff(), output_size=len(self.columns)),
+        )
         starts = _starts(self.columns.bincount(minlength=width).to(rows.dtype))
         return type(self)(starts, rows[order], self._values_at(order))
 
@@ -100,7 +103,7 @@ class SparseLinear(nn.Module):
     def forward(self, rows: SparseRows) -> Tensor:
         if self.members > 1:
             cells_each = rows.starts[:: (len(rows.starts) - 1) // self.members].diff()
-            owner = torch.repeat_interleave(cells_each)
+            owner = torch.repeat_interleave(cells_each, output_size=len(rows.columns))
             rows = rows._replace(columns=rows.columns + self.inputs * owner)
         product: Tensor = _Product.apply(rows, self.weight)  # type: ignore[no-untyped-call]
         return product.view(self.members, -1, product.shape[1]) + self.bias

@@ -63,7 +63,8 @@ class Perceptron(Model):
         for first in range(0, len(seeds), together):
             own, objective = seeds[first : first + together], load(ALGORITHMS[ensemble.algorithm])
             with self._running(own[0]):
-                network = self._starting_network(training, len(own)).to(self.device)
+                with torch.device(self.device):
+                    network = self._starting_network(training, len(own)).to(self.device)
                 losses = loop.train(
                     network, training, validation, self.params, own, objective(ensemble.strength)
                 )

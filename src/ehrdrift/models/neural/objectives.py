@@ -76,10 +76,13 @@ class GroupDRO(ERM):
     """
 
     log_weights: Tensor | float = 0.0
+    latest: Tensor | float = 0.0
 
     def loss(self, batch: Seen) -> Tensor:
         losses = batch.means(batch.losses)
-        self.log_weights = self.log_weights + self.strength * losses.detach()
+        # A small environment is often absent, and would fall behind if that counted as no loss.
+        self.latest = torch.where(batch.sizes > 0, losses.detach(), self.latest)
+        self.log_weights = self.log_weights + self.strength * self.latest
         return ((self.log_weights + batch.sizes.log()).softmax(1) * losses).sum(1)
 
 

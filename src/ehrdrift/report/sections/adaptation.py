@@ -33,9 +33,9 @@ def answers(task: TaskResults) -> Iterator[Answer]:
         "comparisons": len(robust),
         "helps": helping[["setting", "algorithm", "unlabelled", "metric"]].to_dict("records"),
     }
-    text = (
-        _verdict(robust, helping, task.study.margins.auroc) + _bounds(joint) + _skipped(comparison)
-    )
+    margin, sweep = task.study.margins.auroc, task.tables["adaptation"]["sweep"]
+    text = _verdict(robust, helping, margin) + _hindsight(sweep, helping, margin)
+    text += _bounds(joint) + _skipped(comparison)
     yield Answer("Would a shift-robust algorithm help?", text, facts=facts)
 
 
@@ -43,19 +43,38 @@ def _verdict(robust: pd.DataFrame, helping: pd.DataFrame, margin: float) -> str:
     if robust.empty:
         return "The data cannot tell: no algorithm could be tested."
     allowing = f"allowing for {counted(len(robust), 'comparison')}"
-    against = f"plain training on all earlier periods in {when(robust.period.iloc[0])}"
+    against = f"plain training on the earlier periods, in {when(robust.period.iloc[0])}"
     if len(helping):
-        first = helping[helping.metric == helping.metric.iloc[0]].nlargest(1, "estimate").iloc[0]
-        best = robust.merge(first[["algorithm", "unlabelled"]].to_frame().T.infer_objects())
-        gains = joined(f"{with_interval(row)} in {title(row.metric)}" for row in best.itertuples())
-        shown = helping.metric.unique()
-        scope = "" if "auroc" in shown else f", in {joined(map(title, shown))} alone"
-        return f"Yes{scope}: {allowing}, {arm_name(first)} beats {against}, gaining {gains}."
+        ranked = helping.assign(in_auroc=helping.metric == "auroc")
+        best = ranked.sort_values(["in_auroc", "estimate"]).iloc[-1]
+        own = rows_of(robust, best.algorithm, best.unlabelled)
+        gains = joined(f"{with_interval(row)} in {title(row.metric)}" for row in own.itertuples())
+        opening = "Yes"
+        if len(worse := own[own.upper < 0]):
+            opening = f"Only at a cost in {joined(map(title, worse.metric))}"
+        elif not (best.in_auroc and best.upper >= margin):
+            opening = "Slightly" if best.in_auroc else f"In {title(best.metric)}, yes"
+        return f"{opening}: {allowing}, {arm_name(best)} beats {against}, gaining {gains}."
+    none = f"at the penalties that validation chose, and {allowing}, none beats {against}"
     most = robust[robust.metric == "auroc"].upper.max()
     if most < margin:
-        return f"No: {allowing}, none beats {against}, and none gains over {number(most)} in AUROC."
+        return f"No: {none}, and none gains over {number(most)} in AUROC."
     limit = "" if pd.isna(most) else f", but a gain of up to {number(most)} in AUROC is possible"
-    return f"None is shown to: {allowing}, none beats {against}{limit}."
+    return f"None is shown to: {none}{limit}."
+
+
+def _hindsight(sweep: pd.DataFrame, helping: pd.DataFrame, margin: float) -> str:
+    auroc = sweep[sweep.metric == "auroc"].dropna(subset="estimate")
+    passed_over = auroc[is_robust(auroc) & ~auroc.chosen]
+    if passed_over.empty or "auroc" in set(helping.metric):
+        return ""
+    best = passed_over.loc[passed_over.estimate.idxmax()]
+    if (gain := best.estimate - rows_of(auroc, "erm").estimate.item()) < margin:
+        return ""
+    return (
+        f" With hindsight, one seed of {arm_name(best)} gained {number(gain)} at a penalty of "
+        f"{best.penalty:g}; as the best of {len(passed_over)} tries, that may be luck."
+    )
 
 
 def _bounds(joint: pd.DataFrame) -> str:
@@ -66,11 +85,11 @@ def _bounds(joint: pd.DataFrame) -> str:
 
 def _skipped(comparison: pd.DataFrame) -> str:
     if rows_of(comparison, "erm").estimate.isna().all():
-        return " The test patients, 15% of that period, have too few outcomes."
+        return " Its test patients have too few outcomes: lengthen `periods`, or set `target`."
     skipped = comparison[is_robust(comparison)].groupby("unlabelled").estimate.count() == 0
     counts, text = [f"{count:,}" for count in skipped.index[skipped] if count], ""
     if skipped.get(0):
-        text += " Generalisation needs two earlier periods, and was not tested."
+        text += " Generalisation needs two labelled earlier periods, and was not tested."
     return text + (
         f" There are too few rows to take {joined(counts)} unlabelled." if counts else ""
     )
