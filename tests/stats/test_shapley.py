@@ -1,9 +1,17 @@
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
 
-from ehrdrift.stats.shapley import scaled, shapley_values
+from ehrdrift.stats.estimates import Estimates
+from ehrdrift.stats.shapley import (
+    blamed,
+    carries,
+    interaction_values,
+    scaled,
+    shapley_values,
+    values_apart,
+)
 
 
 @pytest.mark.parametrize("players", range(1, 7))
@@ -30,3 +38,35 @@ def test_a_missing_coalition_is_refused():
 
 def test_scaled_values_keep_their_sign():
     assert scaled(np.array([3.0, -1.0])) == pytest.approx([0.75, -0.25])
+
+
+@pytest.mark.parametrize("players", range(2, 6))
+def test_interactions_share_out_each_dividend_among_its_pairs(players):
+    """Grabisch and Roubens: a set's dividend counts for 1 / (size - 1) in each pair inside it."""
+    sets = range(2**players)
+    dividend = np.random.default_rng(players).normal(size=len(sets))
+    worth = np.array([sum(dividend[s] for s in sets if s & c == s) for c in sets])
+    pairs = list(combinations(range(players), 2))
+
+    def shared_out(inside, outside, less):
+        own = (s for s in sets if s & inside == inside and not s & outside)
+        return sum(dividend[s] / (s.bit_count() - less) for s in own)
+
+    together = [shared_out(1 << i | 1 << j, 0, 1) for i, j in pairs]
+    assert interaction_values(worth) == pytest.approx(together)
+    apart = [[shared_out(1 << i, 1 << j, 0), shared_out(1 << j, 1 << i, 0)] for i, j in pairs]
+    assert values_apart(worth).transpose() == pytest.approx(np.array(apart))
+
+
+def test_a_borderline_flag_does_not_survive_many_games():
+    def games(means):
+        noise = np.random.default_rng(len(means)).normal(size=(20, len(means), 1, 2001))
+        noise[..., 0] = 0
+        return Estimates.from_refits(np.array(means)[:, None, None] + noise, 1000)
+
+    borderline = games([2.6, -50])
+    assert carries(borderline[0]).tolist() == [True, False]
+    assert not carries(borderline).any()
+    useful = borderline.derive(np.ones_like(borderline.values))
+    assert blamed(useful[0], borderline[0]).tolist() == [True, False]
+    assert not blamed(useful, borderline).any()

@@ -1,5 +1,7 @@
 """The later period that an analysis is about."""
 
+from collections.abc import Iterable
+
 from ehrdrift.analyses.reference import compared_periods
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.errors import StudyError, suggestion
@@ -16,6 +18,16 @@ def target_period(cohort: Cohort, reference: Reference, named: str | None, key: 
                 f"reference. {suggestion(named, candidates, cutoff=1)}"
             )
         return candidates[named]
+    return _last_judged(cohort, candidates.values())
 
-    judged = [i for i in candidates.values() if cohort.can_judge(cohort.in_period(i))]
+
+def period_before(cohort: Cohort, reference: Reference, target: int | None) -> int | None:
+    """Likewise, of the periods between the reference and the target."""
+    if target is None:
+        return None
+    return _last_judged(cohort, range(compared_periods(cohort, reference).start, target))
+
+
+def _last_judged(cohort: Cohort, periods: Iterable[int]) -> int | None:
+    judged = [i for i in periods if cohort.can_judge(cohort.in_period(i))]
     return max(judged, key=lambda period: (cohort.is_full(period), period), default=None)

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from ehrdrift.analyses.attribution.scores import batch_scores
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.measuring import measure
 from ehrdrift.analyses.predictions import Predictions
@@ -27,8 +28,7 @@ def subset_worth(
 
 
 def _all_predictions(evidence: Evidence, model: str) -> Iterator[Predictions]:
-    """One batch at a time: those of twelve groups do not fit in memory together."""
-    batches = (evidence.predictions(model, batch) for batch in evidence.fits[model])
+    batches = (batch.compared for batch in batch_scores(evidence.fits[model].values()))
     first = next(batches)
     return chain([_constant(evidence.cohort, first), first], batches)
 

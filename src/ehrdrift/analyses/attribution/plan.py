@@ -6,7 +6,7 @@ from typing import Any
 from ehrdrift.analyses.batches import Batch
 from ehrdrift.study.study import Study
 
-TABLES = ("subsets", "shapley", "contrasts")
+TABLES = ("subsets", "shapley", "contrasts", "durable", "interactions", "outages")
 PERIOD_KEY = "analyses.attribution.period"
 
 
@@ -34,6 +34,8 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
             arguments={
                 "subsets": [members(coalition, blocks) for coalition in run],
                 "period": settings.period,
+                # Wherever it ends with all the groups so far, so that a new group changes no batch.
+                "outages": run.stop.bit_count() == 1,
             },
         )
         for run in coalition_runs(len(blocks), settings.subsets_per_job)

@@ -1,29 +1,24 @@
-"""Shapley values by group and category, and the tests between categories."""
+"""The attribution's tables, model by model."""
 
 from collections.abc import Iterator
-from itertools import combinations, product
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ehrdrift.analyses.attribution.durable import durable_rows
 from ehrdrift.analyses.attribution.games import subset_worth
+from ehrdrift.analyses.attribution.interactions import interaction_rows
+from ehrdrift.analyses.attribution.outages import outage_rows
 from ehrdrift.analyses.attribution.plan import PERIOD_KEY, members
+from ehrdrift.analyses.attribution.values import Categories, Game, Row, family_rows
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
-from ehrdrift.analyses.measuring import difference_columns, metric_named
 from ehrdrift.analyses.reference import REFERENCE, reference_rows
-from ehrdrift.analyses.target import target_period
+from ehrdrift.analyses.target import period_before, target_period
+from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.estimates import Estimates
-from ehrdrift.stats.metric import Floats
-from ehrdrift.stats.shapley import blamed, scaled, shapley_values
-
-Row = dict[str, Any]
-Categories = dict[str, str | None]
-"""Each group's category, in the study's order."""
 
 GAME = ("model", "subgroup", "metric", "quantity")
-TEST = ("estimate", "lower", "upper", "p_value")
+INTERVAL, LEVELS = ("estimate", "lower", "upper"), ("value", "full_value")
+TEST = (*INTERVAL, "p_value")
 COLUMNS = {
     "subsets": ("model", "groups", "period", "metric", "estimate"),
     "shapley": (
@@ -31,6 +26,9 @@ COLUMNS = {
         *("carries", "blamed", "category", "period", "total_lower"),
     ),
     "contrasts": (*GAME, "first", "second", *TEST),
+    "durable": ("model", "groups", "stage", "period", "metric", *INTERVAL, "verdict", *LEVELS),
+    "interactions": ("model", "metric", "first", "second", *INTERVAL, "overlap", "stand_in"),
+    "outages": ("model", "group", "metric", *INTERVAL, "verdict", *LEVELS),
 }
 
 
@@ -41,89 +39,59 @@ def summarise(
     period: str | None,
     empty_value: float | None,
 ) -> dict[str, pd.DataFrame]:
-    cohort = evidence.cohort
-    rows = {REFERENCE: reference_rows(cohort, evidence.evaluation.reference)}
-    if (
-        target := target_period(cohort, evidence.evaluation.reference, period, PERIOD_KEY)
-    ) is not None:
+    cohort, reference = evidence.cohort, evidence.evaluation.reference
+    target = target_period(cohort, reference, period, PERIOD_KEY)
+    trial = period_before(cohort, reference, target)
+    rows = {REFERENCE: reference_rows(cohort, reference)}
+    if target is not None:
         rows[cohort.periods[target].label] = cohort.in_period(target)
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
-    for model, (subgroup, inside) in product(evidence.fits, evidence.subgroups.items()):
-        categories = dict(groups[model])
-        worth = {
-            label: subset_worth(evidence, model, index[inside[index]], metrics)
-            for label, index in rows.items()
-        }
-        for metric in metrics:
-            by_period = {label: found[metric] for label, found in worth.items()}
-            game = {"model": model, "subgroup": subgroup, "metric": metric}
-            if subgroup == EVERYONE:
-                tables["subsets"] += (game | row for row in _subset_rows(by_period, categories))
-            for table, row in _game_rows(metric, by_period, categories, empty_value):
-                tables[table].append(game | row)
+    for model in evidence.fits:
+        categories, own = dict(groups[model]), {"model": model}
+        names = list(categories)
+        for table, row in _game_rows(evidence, model, rows, metrics, categories, empty_value):
+            tables[table].append(own | row)
+        tables["outages"] += (own | row for row in outage_rows(evidence, model, names))
+        if len(names) > 1 and trial is not None and target is not None:
+            found = durable_rows(evidence, model, names, trial, target)
+            tables["durable"] += (own | row for row in found)
     return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
 
 
-def _subset_rows(by_period: dict[str, Estimates], categories: Categories) -> Iterator[Row]:
+def _game_rows(
+    evidence: Evidence,
+    model: str,
+    rows: dict[str, Index],
+    metrics: list[str],
+    categories: Categories,
+    empty_value: float | None,
+) -> Iterator[tuple[str, Row]]:
+    """Everyone's groups are one family of looks, and all the subgroups' groups another."""
+    for family in ([EVERYONE], [name for name in evidence.subgroups if name != EVERYONE]):
+        games: dict[str, dict[str, Game]] = {metric: {} for metric in metrics}
+        for subgroup in family:
+            inside = evidence.subgroups[subgroup]
+            worth = {
+                label: subset_worth(evidence, model, index[inside[index]], metrics)
+                for label, index in rows.items()
+            }
+            for metric in metrics:
+                by_period = {label: found[metric] for label, found in worth.items()}
+                games[metric][subgroup] = Game(metric, by_period, empty_value)
+                if subgroup == EVERYONE:
+                    yield from _subset_rows(metric, by_period, list(categories))
+        for metric in metrics if family else ():
+            for table, row in family_rows(games[metric], categories):
+                yield table, {"metric": metric} | row
+
+
+def _subset_rows(
+    metric: str, by_period: dict[str, Estimates], groups: list[str]
+) -> Iterator[tuple[str, Row]]:
+    own: Row = {"metric": metric}
     for label, worth in by_period.items():
         for coalition, estimate in enumerate(worth.estimate[1:], start=1):
-            name = "+".join(members(coalition, list(categories)))
-            yield {"groups": name, "period": label, "estimate": estimate}
-
-
-def _game_rows(
-    metric: str, by_period: dict[str, Estimates], categories: Categories, empty_value: float | None
-) -> Iterator[tuple[str, Row]]:
-    def worth(period: str) -> Floats:
-        values = by_period[period].values.copy()
-        if empty_value is not None:
-            values[0] = empty_value
-        return values
-
-    reference, kind = by_period[REFERENCE], metric_named(metric)
-    # Always against a constant prediction, since any other empty value makes noise look useful.
-    usefulness = reference.derive(shapley_values(-kind.loss(reference.values)))
-    flags = {"carries": usefulness.simultaneous_interval()[0] > 0}
-    initial = reference.derive(shapley_values(worth(REFERENCE)))
-    quantity: Row = {"quantity": "initial", "period": REFERENCE}
-    yield from _quantity_rows(quantity, initial, categories, flags)
-    for label in by_period.keys() - {REFERENCE}:
-        decays = kind.decay(worth(REFERENCE), worth(label))
-        decay = by_period[label].derive(shapley_values(decays), reference)
-        total_lower, _ = decay.derive(decay.values.sum(axis=0)).interval()
-        quantity = {"quantity": "decay", "period": label, "total_lower": float(total_lower)}
-        flags = {"blamed": blamed(usefulness, decay)}
-        yield from _quantity_rows(quantity, decay, categories, flags)
-
-
-def _quantity_rows(
-    quantity: Row, values: Estimates, categories: Categories, flags: dict[str, NDArray[np.bool_]]
-) -> Iterator[tuple[str, Row]]:
-    unflagged = quantity | {"carries": False, "blamed": False}
-    for index, (name, row) in enumerate(zip(categories, _value_rows(values), strict=True)):
-        group = {"level": "group", "name": name, "category": categories[name]}
-        yield "shapley", unflagged | group | row | {flag: on[index] for flag, on in flags.items()}
-    names = [name for name in dict.fromkeys(categories.values()) if name is not None]
-    if not names:
-        return
-    belongs = np.array([[own == name for own in categories.values()] for name in names])
-    means = values.derive(belongs / belongs.sum(axis=1, keepdims=True) @ values.values)
-    for name, row in zip(names, _value_rows(means), strict=True):
-        category = {"level": "category", "name": name, "category": name}
-        yield "shapley", unflagged | category | row
-    for first, second in combinations(range(len(names)), 2):
-        difference = means.derive(means.values[first] - means.values[second])
-        pair = {"first": names[first], "second": names[second]}
-        yield "contrasts", quantity | pair | _test_columns(difference)
-
-
-def _value_rows(values: Estimates) -> Iterator[Row]:
-    shares = values.derive(scaled(values.values))
-    lower, upper = np.clip(shares.interval(), -1, 1)
-    for index, share in enumerate(shares.estimate):
-        interval = {"scaled_lower": lower[index], "scaled_upper": upper[index]}
-        yield _test_columns(values[index]) | {"scaled": share} | interval
-
-
-def _test_columns(value: Estimates) -> Row:
-    return difference_columns(value) | {"p_value": float(value.p_value)}
+            name = "+".join(members(coalition, groups))
+            yield "subsets", own | {"groups": name, "period": label, "estimate": estimate}
+    for row in interaction_rows(metric, by_period[REFERENCE], groups):
+        yield "interactions", own | row

@@ -8,7 +8,7 @@ from ehrdrift.report.drawing import ALARM, GREY, Drawn, add_legend, colours, pan
 from ehrdrift.report.words import HIGHER_IS_BETTER, title
 
 
-def draw(shapley: pd.DataFrame, subsets: pd.DataFrame, contrasts: pd.DataFrame) -> Drawn:
+def draw(shapley: pd.DataFrame, **_others: pd.DataFrame) -> Drawn:
     everyone = shapley[shapley.subgroup == "all"].dropna(subset="estimate")
     palette = colours(everyone.category.dropna())
     for (model, metric, level), rows in everyone.groupby(["model", "metric", "level"], sort=False):

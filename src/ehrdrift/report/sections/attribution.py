@@ -5,6 +5,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.sections import (
+    attribution_durable,
+    attribution_reliance,
+    attribution_subgroups,
+)
 from ehrdrift.report.words import (
     HIGHER_IS_BETTER,
     interval,
@@ -35,12 +40,17 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             for quantity in ("initial", "decay")
         )
         pairs = contrasts.query("model == @model and metric == @metric and subgroup == 'all'")
-        yield _blame_answer(model, metric, decay, pairs[pairs.quantity == "decay"])
+        within = shapley.query("model == @model and metric == @metric and subgroup != 'all'")
+        overall = _blame_answer(model, metric, decay, pairs[pairs.quantity == "decay"])
+        yield attribution_subgroups.with_blame(overall, within)
         if metric in HIGHER_IS_BETTER and len(initial):
             carrying = initial[initial.carries].sort_values("estimate", ascending=False)
             facts = {"metric": metric, "carrying": list(carrying.name)}
             question = f"Which data carries its {title(metric)}?"
             yield Answer(question, _carriers(carrying, initial), model, facts=facts)
+    for model in shapley.model.unique():
+        yield from attribution_durable.answers(task, model)
+        yield from attribution_reliance.answers(task, model)
 
 
 def _blame_answer(model: str, metric: str, decay: pd.DataFrame, pairs: pd.DataFrame) -> Answer:
@@ -115,6 +125,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         for (model, metric), _ in _games(shapley):
             for level, caption in CAPTIONS.items():
                 yield from task.picture("attribution", f"{model}_{metric}_by_{level}", caption)
+        yield from attribution_durable.exhibits(task)
+        yield from attribution_reliance.exhibits(task)
         for (model, metric), rows in _games(contrasts.dropna(subset="estimate")):
             yield Table(
                 f"Tests between categories for {task.name}, {model}, {title(metric)}",
