@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.parts import Answer, Exhibit, TaskResults
 from ehrdrift.report.sections import (
     attribution_durable,
     attribution_reliance,
     attribution_subgroups,
+    attribution_values,
 )
 from ehrdrift.report.words import (
     HIGHER_IS_BETTER,
-    interval,
     joined,
     number,
     p_value,
@@ -121,43 +121,9 @@ def _carriers(carrying: pd.DataFrame, initial: pd.DataFrame) -> str:
 
 def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
     for task in tasks:
-        shapley, contrasts = (task.tables["attribution"][name] for name in ("shapley", "contrasts"))
-        for (model, metric), _ in _games(shapley):
+        for (model, metric), _ in _games(task.tables["attribution"]["shapley"]):
             for level, caption in CAPTIONS.items():
                 yield from task.picture("attribution", f"{model}_{metric}_by_{level}", caption)
         yield from attribution_durable.exhibits(task)
         yield from attribution_reliance.exhibits(task)
-        for (model, metric), rows in _games(contrasts.dropna(subset="estimate")):
-            yield Table(
-                f"Tests between categories for {task.name}, {model}, {title(metric)}",
-                ["Difference", "In", "Estimate", "95% interval", "p"],
-                [
-                    [
-                        f"{row.first} \N{MINUS SIGN} {row.second}",
-                        *(str(row.quantity), number(row.estimate), interval(row)),
-                        p_value(row.p_value),
-                    ]
-                    for row in rows.itertuples()
-                ],
-            )
-        games = shapley.dropna(subset="estimate").groupby(
-            ["model", "metric", "subgroup"], sort=False
-        )
-        for (model, metric, who), rows in games:
-            yield _values(task.name, model, metric, who, rows)
-
-
-def _values(task: str, model: str, metric: str, subgroup: str, rows: pd.DataFrame) -> Table:
-    quantities = [str(quantity).capitalize() for quantity in rows.quantity.unique()]
-    lines = [
-        [f"{name}" + " (category)" * (level == "category")]
-        + [cell for row in own.itertuples() for cell in (with_interval(row), number(row.scaled))]
-        for (level, name), own in rows.groupby(["level", "name"], sort=False)
-    ]
-    return Table(
-        f"Shapley values for {task}, {model}, {title(metric)}"
-        + ("" if subgroup == "all" else f", {subgroup}"),
-        ["Group", *(cell for quantity in quantities for cell in (quantity, "Scaled"))],
-        lines,
-        folded=True,
-    )
+        yield from attribution_values.exhibits(task)

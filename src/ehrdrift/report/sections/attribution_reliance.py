@@ -29,7 +29,7 @@ def _outage_answer(model: str, harmed: pd.DataFrame) -> Answer:
             named = rows.head(MOST_NAMED if rows is ranking else 1).itertuples()
             levels = joined(f"to {number(row.value)} without {row.group}" for row in named)
             sentences.append(f"{change} from {number(rows.full_value.iloc[0])} {levels}.")
-    text = " ".join([*sentences, "These are the worst cases, with no retraining."])
+    text = " ".join([*sentences, "Those are the largest losses, with no retraining."])
     facts = {"harms_auroc": list(ranking.group), "harms_oe": list(calibration.group)}
     return Answer("What if a feed goes dark?", text, model, facts=facts)
 
