@@ -90,6 +90,8 @@ def _narrow(
         funnel.keep(
             "has a cluster", " AND ".join(f"cluster_{i} NOTNULL" for i in range(len(names)))
         )
+        if isinstance(records, TableRecords) and records.data.stay:
+            _keep_stays_in_one_cluster(funnel, len(names))
     if task.one_per_patient:
         for column, source in {"stay_identity": "identity", "stay_time": "prediction_time"}.items():
             first = f"min({source}) OVER (PARTITION BY stay)"
@@ -103,6 +105,14 @@ def _narrow(
         chance = _hash(seed, "sample", "subject_id", "identity")
         funnel.keep_first(f"{task.per_period} a period", task.per_period, "period", chance)
     return periods
+
+
+def _keep_stays_in_one_cluster(funnel: Funnel, columns: int) -> None:
+    """That of its first row, or a patient who changes wards would be on both sides of a split."""
+    first = (f"first(cluster_{i}) OVER own AS cluster_{i}" for i in range(columns))
+    funnel.db.execute(f"""
+        CREATE OR REPLACE TABLE samples AS SELECT * REPLACE ({", ".join(first)}) FROM samples
+        WINDOW own AS (PARTITION BY stay ORDER BY prediction_time, identity)""")
 
 
 def _hash(seed: int, purpose: str, *columns: str) -> str:

@@ -51,7 +51,8 @@ class TaskPlan:
         if isinstance(self.task, ColumnTask):
             # A group checks only those before it, so that a new last group reruns no other.
             earlier = list(blocks)[: list(blocks).index(key)] if is_group else []
-            taken = {f"tasks.{self.name}.label": Features(columns=self.task.label_columns)}
+            owner = f"tasks.{self.name}.{'onset' if self.task.onset else 'label'}"
+            taken = {owner: Features(columns=self.task.label_columns)}
             taken |= {other: blocks[other] for other in earlier}
         settings = {"key": key, "data": self.study.data, "group": blocks[key], "taken": taken}
         return [

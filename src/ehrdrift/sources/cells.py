@@ -40,6 +40,8 @@ class Time:
     wall_clock: str
     instant: str
     span: str
+    has_clock: str
+    """Whether a time of day is written, even if that is midnight."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Cells:
                 ELSE {wall_clock} END)::TIMESTAMP""",
             span=f"""(CASE WHEN {year} THEN INTERVAL 1 YEAR WHEN {month} THEN INTERVAL 1 MONTH
                 ELSE INTERVAL 1 DAY END)""",
+            has_clock=f"contains({text}, ':')",
         )
 
     @staticmethod
@@ -100,7 +103,8 @@ class Cells:
         has_day = any(f"%{code}" in pattern for code in ("d", "-d", "j", "c", "x"))
         has_month = any(f"%{code}" in pattern for code in ("m", "-m", "b", "B"))
         unit = "DAY" if has_day else "MONTH" if has_month else "YEAR"
-        return Time(text=text, wall_clock=instant, instant=instant, span=f"INTERVAL 1 {unit}")
+        has_clock = f"({date_part != pattern} AND try_strptime({text}, {literal(pattern)}) NOTNULL)"
+        return Time(text, instant, instant, span=f"INTERVAL 1 {unit}", has_clock=has_clock)
 
 
 def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[str]:
@@ -112,10 +116,12 @@ def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[st
     )
 
 
-def require_times(db: Connection, relation: str, text: str, parsed: str) -> None:
+def require_times(
+    db: Connection, relation: str, text: str, parsed: str, key: str = "data.time"
+) -> None:
     if examples := unreadable(db, relation, text, parsed):
         raise StudyError(
-            f"data.time: {listed(examples)} cannot be read as a time. Set `time_format` under "
+            f"{key}: {listed(examples)} cannot be read as a time. Set `time_format` under "
             "`data`, as in '%d/%m/%Y %H:%M' or '%m/%d/%Y', or list such values under `missing`."
         )
 

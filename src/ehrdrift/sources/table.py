@@ -1,13 +1,14 @@
 """A table with one row a prediction: stored once as Parquet, then read by every task and group."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import validate_call
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
-from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times
+from ehrdrift.sources.cells import ALWAYS_MISSING, OFFSET, Cells, require_times
 from ehrdrift.sources.flat_files import no_rows, open_flat_files
 from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
@@ -72,22 +73,28 @@ class TableRecords:
         return f"""SELECT file_row_number AS origin, {content} AS content
             FROM rows WHERE file_row_number IN ({origins})"""
 
-    def times(self) -> str:
-        """A query for each row's `origin`, its `time`, and `until`: the end of its day or span."""
-        names = [find_column(name, self.columns, "data.time") for name in self.data.time]
+    def times(self, names: Sequence[str], key: str, table: str, in_full: bool = False) -> str:
+        """A query for each row's `origin`, its `time`, and `until`: the end of its day or span.
+
+        `in_full` adds `has_clock`, and `ahead` of UTC, which is null if no offset is written.
+        The distinct times are kept in `table`.
+        """
+        names = [find_column(name, self.columns, key) for name in names]
         time, columns = self.cells.time(names), ", ".join(map(identifier, names))
         written = ", ".join(f"{identifier(name)}::VARCHAR" for name in names)
+        details = f""", {time.has_clock} AS has_clock, CASE WHEN regexp_matches({time.text},
+            '{OFFSET}') THEN {time.wall_clock} - {time.instant} END AS ahead"""
         # Times repeat, and parsing them is the dear part.
         self.db.execute(f"""
-            CREATE TABLE times AS
+            CREATE TABLE {table} AS
             SELECT [{written}] AS written, {time.text} AS text, {time.wall_clock} AS time,
-                {time.span} AS span
+                {time.span} AS span {details if in_full else ""}
             FROM (SELECT DISTINCT {columns} FROM rows)""")
-        require_times(self.db, "times", "text", "time")
+        require_times(self.db, table, "text", "time", key)
         return f"""
-            SELECT origin, time, date_trunc('day', time) + span AS until
+            SELECT * EXCLUDE (written, text, span), date_trunc('day', time) + span AS until
             FROM (SELECT file_row_number AS origin, [{written}] AS written FROM rows)
-            JOIN times USING (written)"""
+            JOIN {table} USING (written)"""
 
     def attribute(self, name: str, key: str) -> str:
         """A query for the `origin` and text `value` of each sample."""

@@ -67,6 +67,14 @@ class TableData(FlatFiles):
 
     format: Literal["table"]
     subject: Text | None = None
+    stay: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stay_stands_for_patient(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("subject") is None:
+            return given | {"subject": given.get("stay")}
+        return given
 
 
 class Concept(Settings):

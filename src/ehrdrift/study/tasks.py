@@ -47,9 +47,24 @@ class BaseTask(Settings):
 
 
 class LabelColumn(Settings):
-    label: Text
+    """The column that holds the label, or the time of the outcome."""
+
+    label: Text | None = None
+    onset: Text | None = None
     positive: Several[Text] = ()
     negative: Several[Text] = ()
+
+    @property
+    def column(self) -> str:
+        return self.onset or self.label or ""
+
+    @model_validator(mode="after")
+    def _one_column(self) -> Self:
+        if bool(self.label) == bool(self.onset):
+            raise ValueError("name one column: `label`, or `onset` for the time of the outcome.")
+        if self.onset and (self.positive or self.negative):
+            raise ValueError("`positive` and `negative` belong to `label`. Remove them.")
+        return self
 
     @model_validator(mode="after")
     def _sides_differ(self) -> Self:
@@ -65,13 +80,23 @@ class FormerColumn(Former, LabelColumn):
 
 
 class ColumnTask(BaseTask, LabelColumn):
-    """A label in a column of a table."""
+    """A label from a column of a table."""
 
     formerly: FormerColumn | None = None
 
     @property
     def label_columns(self) -> tuple[str, ...]:
-        return (self.label, self.formerly.label) if self.formerly else (self.label,)
+        return (self.column, self.formerly.column) if self.formerly else (self.column,)
+
+    @property
+    def has_onset(self) -> bool:
+        return bool(self.onset or (self.formerly and self.formerly.onset))
+
+    @model_validator(mode="after")
+    def _onset_has_a_window(self) -> Self:
+        if self.has_onset and not self.within:
+            raise ValueError("`onset` needs the length of its window, as in `within: 24h`.")
+        return self
 
 
 class EventTask(BaseTask):
@@ -251,7 +276,8 @@ class OutcomeTask(EventTask, OutcomeKeys):
 
 def _deciding_key(given: Any) -> str | None:
     keys = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-    return next((f"with {key}" for key in ("outcome", "label", "labels") if key in keys), None)
+    kinds = {"outcome": "outcome", "label": "label", "labels": "labels", "onset": "label"}
+    return next((f"with {kind}" for key, kind in kinds.items() if key in keys), None)
 
 
 Task = Annotated[
@@ -261,6 +287,7 @@ Task = Annotated[
     Discriminator(
         _deciding_key,
         custom_error_type="task",
-        custom_error_message="a task needs `label` (a column), `outcome` or `labels` (a file).",
+        custom_error_message="a task needs `label` or `onset` (a column), `outcome`, "
+        "or `labels` (a file).",
     ),
 ]
