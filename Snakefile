@@ -20,6 +20,11 @@ rule all:
         **PLAN.report.outputs,
 
 
+# Not in `onsuccess`, which Snakemake skips when there is nothing to do.
+if workflow.is_main_process:
+    atexit.register(print_leaks, PLAN.report)
+
+
 onstart:
     take_errors(LAYOUT.errors)
 
@@ -29,5 +34,6 @@ onsuccess:
 
 
 onerror:
+    atexit.unregister(print_leaks)
     for message in take_errors(LAYOUT.errors):
         print(f"\nehrdrift: {message}", file=sys.stderr)

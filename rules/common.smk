@@ -1,10 +1,12 @@
 # Reads the study and plans its jobs. The rules only look their own job up in that plan.
 
+import atexit
 import sys
 from pathlib import Path
 
 from ehrdrift.errors import StudyError
 from ehrdrift.jobs import take_errors
+from ehrdrift.plan.closing import print_leaks
 from ehrdrift.plan.plan import Plan
 from ehrdrift.registry import ANALYSES
 from ehrdrift.study.reading import read_study

@@ -10,6 +10,7 @@ from pydantic import BaseModel, validate_call
 from pydantic_core import to_json
 
 from ehrdrift.registry import ANALYSES, load
+from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.methods import methods
 from ehrdrift.report.parts import Answer, TaskResults
 from ehrdrift.report.sections import attrition
@@ -40,6 +41,7 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         task.name: [answer for part in (*analyses, description) for answer in part.answers(task)]
         for task in tasks
     }
+    leaks = [leak for task in tasks for leak in leak_warnings(task)]
     sections = {
         part.HEADING: exhibits
         for part in (description, *analyses, attrition)
@@ -56,11 +58,18 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         lstrip_blocks=True,
     )
     html = environment.get_template("page.html").render(
-        study=study, answers=answers, sections=sections, methods=methods(study), versions=versions
+        study=study,
+        leaks=leaks,
+        leak_advice=ADVICE,
+        answers=answers,
+        sections=sections,
+        methods=methods(study),
+        versions=versions,
     )
     page.write_text(html, encoding="utf-8")
     document: dict[str, Any] = {
         "simulated": study.simulated,
+        "leaks": leaks,
         "tasks": {task: [asdict(answer) for answer in own] for task, own in answers.items()},
         "study": study.model_dump(mode="json", exclude_none=True),
         "seed": study.seed,

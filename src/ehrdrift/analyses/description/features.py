@@ -1,4 +1,4 @@
-"""What each group holds (Table 2), and its commonest features by name."""
+"""What each group holds (Table 2), its commonest features by name, and any that leak."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ehrdrift import storage
+from ehrdrift.analyses.description import leaks
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.entries import Entries
@@ -18,9 +19,11 @@ COUNTS = ("features", "columns", "samples", "patients", "untimed")
 def feature_tables(
     evidence: Evidence, categories: dict[str, str | None], absent: list[str], names: dict[str, str]
 ) -> dict[str, pd.DataFrame]:
-    groups, commonest = [], []
+    groups, commonest, leaking = [], [], []
+    check = leaks.LeakCheck(evidence.cohort)
     for group, category in categories.items():
         shards = [storage.load(Entries, path) for path in evidence.blocks[f"groups.{group}"]]
+        leaking += check.rows(group, shards)
         columns = shards[0].columns
         uses = np.sum([np.bincount(s.column, minlength=len(columns)) for s in shards], axis=0)
         filled = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
@@ -39,6 +42,7 @@ def feature_tables(
         "commonest": pd.DataFrame(
             commonest, columns=["group", "feature", "name", "samples", "patients"]
         ),
+        "leaks": pd.DataFrame(leaking, columns=leaks.COLUMNS),
     }
 
 

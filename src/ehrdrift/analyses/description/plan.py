@@ -5,7 +5,7 @@ from typing import Any
 from ehrdrift.analyses.batches import Batch
 from ehrdrift.study.study import Study
 
-TABLES = ("periods", "characteristics", "breakdown", "groups", "commonest", "rows")
+TABLES = ("periods", "characteristics", "breakdown", "groups", "commonest", "leaks", "rows")
 
 
 def batches(study: Study, task: str, model: str) -> list[Batch]:
