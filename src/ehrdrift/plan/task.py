@@ -7,6 +7,7 @@ from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
 from ehrdrift.registry import ANALYSES, METRICS, MODELS, OUTCOMES, load
+from ehrdrift.study.calendar import parse_span
 from ehrdrift.study.files import parquet_files
 from ehrdrift.study.groups import Features, LookBack
 from ehrdrift.study.study import Study
@@ -124,11 +125,14 @@ class TaskPlan:
         )
 
     def _figures(self, analysis: str, module: str) -> Step:
+        settings = {"draw": f"{module}:draw", "task": self.name, "simulated": self.study.simulated}
+        dates = {name: parse_span(span)[0] for name, span in self.study.dates.items()}
+        own, description = self.tables[analysis], self.tables["description"]
         return self.graph.add(
             "figures",
             {"task": self.name, "analysis": analysis},
-            {"draw": f"{module}:draw", "task": self.name, "simulated": self.study.simulated},
-            {"tables": self.tables[analysis].outputs},
-            after=[self.tables[analysis]],
+            settings | {"dates": dates},
+            {"tables": own.outputs, "periods": description.outputs["periods"] if dates else None},
+            after=[own, description] if dates else [own],
             selected=[module],
         )

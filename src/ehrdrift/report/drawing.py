@@ -1,6 +1,7 @@
 """Saves an analysis's figures, and holds the look that they share."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from itertools import cycle
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from pydantic import validate_call
 
 from ehrdrift.registry import load
+from ehrdrift.report.marked_dates import MARKED, MarkedDates
 from ehrdrift.tables import read_table
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -37,10 +39,18 @@ STYLE = {
 
 @validate_call
 def draw_figures(
-    *, draw: str, task: str, simulated: bool, tables: dict[str, Path], folder: Path
+    *,
+    draw: str,
+    task: str,
+    simulated: bool,
+    dates: dict[str, date],
+    tables: dict[str, Path],
+    folder: Path,
+    periods: Path | None = None,
 ) -> None:
     """`draw` is the import path of a function from tables to (name, title, Figure) triples."""
     folder.mkdir(parents=True, exist_ok=True)
+    MARKED.set(MarkedDates.read(dates, periods) if periods else None)
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         for name, title, figure in load(draw)(**{k: read_table(v) for k, v in tables.items()}):
             mark = " (simulated data)" if simulated else ""
@@ -84,6 +94,8 @@ def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
     axes.set_xticks(range(0, len(periods), step), shown, rotation=tilt, ha=anchor)
     axes.set_xlim(-0.5, len(periods) - 0.5)
     axes.grid(axis="y")
+    if marked := MARKED.get():
+        marked.draw(axes, periods)
 
 
 def plot_roc(axes: Axes, rows: pd.DataFrame, label: str, colour: str, style: str = "-") -> None:
