@@ -60,6 +60,7 @@ ALERT_METRICS = {
 METRICS = {
     "auroc": "ehrdrift.stats.ranking:AUROC",
     "auprc": "ehrdrift.stats.ranking:AUPRC",
+    "expected_auroc": "ehrdrift.stats.ranking:EXPECTED_AUROC",
     "brier": "ehrdrift.stats.calibration:BRIER",
     "ace": "ehrdrift.stats.calibration:ACE",
     "oe": "ehrdrift.stats.calibration:OE",

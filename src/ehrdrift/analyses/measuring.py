@@ -1,7 +1,9 @@
 """Metrics of predictions on a set of rows, over the refits and the shared bootstrap."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -47,7 +49,7 @@ def measure(
         (name, Scorer(cohort, predictions, variant, evaluation.threshold, metric_named(name)))
         for name, variant in product(results, range(variants))
     ]
-    usable = [pair for pair in wanted if pair[1].suits(scored)] if cohort.can_judge(scored) else []
+    usable = [(name, scorer) for name, scorer in wanted if scorer.suits(scored)]
     step = max(MOST_WEIGHTS // max(len(rows), 1), 32)
     for first in range(0, replicates, step) if usable else ():
         chunk = slice(first, min(first + step, replicates))
@@ -59,12 +61,33 @@ def measure(
                 found = scorer.replicates(rows[own], scores, weights)
                 results[name][scorer.variant, refit, chunk] = found
     labels, units = cohort.label[scored], cohort.unit[scored]
-    freedom = min(len(np.unique(units[labels == value])) for value in (0, 1)) - 1
-    return Measured(
-        n=len(scored),
-        positives=int(labels.sum()),
-        metrics={name: Estimates.from_refits(found, freedom) for name, found in results.items()},
-    )
+    rarer = min(len(np.unique(units[labels == value])) for value in (0, 1))
+    # Folds differ mostly by their rows, which the bootstrap counts, and not by their models.
+    folded = refits > 1 and has_say.sum() == len(scored)
+    estimates = {
+        name: Estimates.from_refits(
+            found, (rarer if metric_named(name).needs_labels else len(np.unique(units))) - 1, folded
+        )
+        for name, found in results.items()
+    }
+    return Measured(len(scored), int((labels == 1).sum()), estimates)
+
+
+class Measurer:
+    """`measure` for one model, which remembers what it has found."""
+
+    def __init__(self, cohort: Cohort, predictions: Predictions, evaluation: Evaluation) -> None:
+        self._measure = partial(measure, cohort, predictions, evaluation=evaluation)
+        self._found: dict[bytes, Measured] = {}
+
+    def __call__(self, rows: Index, metrics: Collection[str]) -> Measured:
+        key = hashlib.sha256(rows.tobytes()).digest()
+        if key not in self._found:
+            self._found[key] = self._measure(rows, metrics)
+        known = self._found[key]
+        if missing := [name for name in metrics if name not in known.metrics]:
+            known.metrics.update(self._measure(rows, missing).metrics)
+        return known
 
 
 def level_columns(name: str, level: Estimates) -> dict[str, float]:

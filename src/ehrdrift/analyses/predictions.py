@@ -1,6 +1,7 @@
 """What a batch of fits hands to the analyses."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,3 +21,11 @@ class Predictions:
     """Its rows from before it was deployed. They fix thresholds, and are its own reference."""
     kept: bytes = b""
     """Pickled models, packed apart so that reading the scores imports no model library."""
+    mapped: bool = False
+    """The log odds come from scores that are no probabilities."""
+    threshold: float | None = None
+    """The one in use, on this scale. It replaces the study's alert threshold."""
+
+    @cached_property
+    def scored(self) -> Index:
+        return self.rows[~np.isnan(self.scores[0]).all(axis=0)]

@@ -25,9 +25,9 @@ def baseline_models(file: Path) -> list[Trained]:
 def predict_refits(
     trainer: Trainer, subsets: Sequence[Sequence[str]], periods: Sequence[int], keep: bool = False
 ) -> Predictions:
+    """With `keep`, the models are kept, and later samples are scored even without a label."""
     cohort, training = trainer.cohort, trainer.training
-    later = cohort.select(Rows(cohort.later))
-    later = later[np.isin(cohort.period[later], periods)]
+    later = np.flatnonzero(np.isin(cohort.period, periods) & (keep | ~np.isnan(cohort.label)))
     window = cohort.select(Rows(cohort.training))
     rows = np.concatenate([window, later])
     folds = held_out_draws(training)
@@ -43,4 +43,7 @@ def predict_refits(
             scores[variant, refit, places] = trainer.predict(trained, tested)
             if keep:
                 kept.append(trained)
-    return Predictions(rows, scores, trained.model.scale, window, kept=pickle.dumps(kept))
+    model = trained.model
+    return Predictions(
+        rows, scores, model.scale, window, pickle.dumps(kept), model.mapped, model.threshold
+    )

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from ehrdrift.analyses.counted import Counted, hours_ahead
 from ehrdrift.analyses.predictions import Predictions
-from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
+from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.stats.metric import Floats, Metric, Weights
 from ehrdrift.stats.roc import ks_threshold, threshold_at_sensitivity
 from ehrdrift.study.analyses import Threshold
@@ -31,7 +31,9 @@ class Scorer:
         metric, cohort = self.metric, self.cohort
         if metric.needs_probabilities and self.predictions.scale == "rank":
             return False
-        sides = []
+        sides = [rows[cohort.label[rows] == label] for label in (0, 1)]
+        if not metric.needs_labels:
+            sides = [rows]
         if metric.per_stay:
             sides += [rows[cohort.stay_label[rows] == label] for label in (0, 1)]
         if metric.among_alerted:
@@ -40,7 +42,7 @@ class Scorer:
                 for counted, alerts in self.raised(rows)
             ]
             sides.append(np.concatenate([rows[:0], *alerted]))
-        return all(len(np.unique(cohort.patient[side])) >= FEWEST_PATIENTS for side in sides)
+        return all(map(cohort.has_enough_patients, sides))
 
     def replicates(self, rows: Index, scores: Floats, weights: Weights) -> Floats:
         metric = self.metric
@@ -70,6 +72,8 @@ class Scorer:
 
     def _thresholds(self, counted: Counted, weights: Weights) -> Floats:
         """What is counted by replicates, where either axis may be 1. NaN if none can be had."""
+        if self.metric.threshold == "alert" and self.predictions.threshold is not None:
+            return np.full((1, 1), self.predictions.threshold)
         if not self.setting.is_chosen(self.metric.threshold):
             risk = self.setting.risk
             assert risk

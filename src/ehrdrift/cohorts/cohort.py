@@ -95,7 +95,12 @@ class Cohort:
         return Counts(*(len(np.unique(patient[label == value])) for value in (1, 0)))
 
     def can_judge(self, index: Index) -> bool:
-        return min(self.count(index)) >= FEWEST_PATIENTS
+        return all(self.has_enough_patients(index[self.label[index] == label]) for label in (0, 1))
+
+    def has_enough_patients(self, index: Index) -> bool:
+        # The first few rows nearly always settle it.
+        tries = (index[: 20 * FEWEST_PATIENTS], index)
+        return any(len(np.unique(self.patient[rows])) >= FEWEST_PATIENTS for rows in tries)
 
 
 class Redefinition(NamedTuple):

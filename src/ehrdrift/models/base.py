@@ -36,6 +36,9 @@ class Ensemble(NamedTuple):
 class Model(ABC):
     scale: Scale = "logit"
     """What `predict` returns. Raw scores keep the ranks that rounded probabilities would tie."""
+    mapped = False
+    threshold: float | None = None
+    """Its own alert threshold, on that scale."""
 
     def __init__(self, settings: ModelSettings, seed: int, device: Device) -> None:
         self.settings, self.seed, self.device = settings, seed, device

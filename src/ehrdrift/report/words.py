@@ -8,6 +8,7 @@ import pandas as pd
 TITLES = {
     "auroc": "AUROC",
     "auprc": "AUPRC",
+    "expected_auroc": "Expected AUROC",
     "brier": "Brier score",
     "ace": "ACE",
     "oe": "O:E",
@@ -26,19 +27,22 @@ def title(metric: Any) -> str:
     return TITLES.get(metric, str(metric).replace("_", " ").capitalize())
 
 
-def number(value: Any, signed: bool = False) -> str:
-    if pd.isna(value):
-        return "\N{EN DASH}"
-    text = f"{value:+z.3f}" if signed else f"{value:z.3f}"
-    return text.replace("-", "\N{MINUS SIGN}")
+def number(value: Any, digits: int = 3) -> str:
+    return (
+        "\N{EN DASH}" if pd.isna(value) else f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
+    )
 
 
-def interval(row: Any) -> str:
-    return "no interval" if pd.isna(row.lower) else f"{number(row.lower)} to {number(row.upper)}"
+def interval(row: Any, digits: int = 3) -> str:
+    if pd.isna(row.lower):
+        return "no interval"
+    return f"{number(row.lower, digits)} to {number(row.upper, digits)}"
 
 
-def with_interval(row: Any) -> str:
-    return number(None) if pd.isna(row.estimate) else f"{number(row.estimate)} ({interval(row)})"
+def with_interval(row: Any, digits: int = 3) -> str:
+    if pd.isna(row.estimate):
+        return number(None)
+    return f"{number(row.estimate, digits)} ({interval(row, digits)})"
 
 
 def p_value(value: Any) -> str:

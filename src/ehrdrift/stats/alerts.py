@@ -22,16 +22,15 @@ class Confusion(NamedTuple):
 
 def confusion(labels: Flags, alerts: Flags, weights: Weights) -> Confusion:
     alerted = weights * alerts
-    caught, cases, alerts_in_all, everyone = (
-        part.sum(axis=0, dtype=np.uint32).astype(np.float64)
-        for part in (alerted[labels], weights[labels], alerted, weights)
-    )
+    parts = (alerted[labels], weights[labels], alerted, weights)
+    caught, cases, alerts_in_all, everyone = map(_total, parts)
     return Confusion(caught, cases, alerts_in_all - caught, everyone - cases)
 
 
 def sensitivity(labels: Flags, alerts: Flags, weights: Weights) -> Floats:
-    counts = confusion(labels, alerts, weights)
-    return _share(counts.caught, counts.cases)
+    own = weights[labels]
+    caught = own[alerts[labels, 0]] if alerts.shape[1] == 1 else own * alerts[labels]
+    return _share(_total(caught), _total(own))
 
 
 def specificity(labels: Flags, alerts: Flags, weights: Weights) -> Floats:
@@ -64,6 +63,10 @@ def lead_time(labels: Flags, hours: Floats, weights: Weights) -> Floats:
     middle = np.argmax(2 * mass >= mass[-1], axis=0)
     replicate = np.arange(weights.shape[1])
     return np.where(mass[-1] > 0, hours[order[middle, replicate], replicate], np.nan)
+
+
+def _total(weights: Weights) -> Floats:
+    return weights.sum(axis=0, dtype=np.uint32).astype(np.float64)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

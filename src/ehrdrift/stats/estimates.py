@@ -24,10 +24,14 @@ class Estimates:
     """Degrees of freedom of each: one less than its units with the rarer label."""
 
     @classmethod
-    def from_refits(cls, replicates: Floats, freedom: float) -> Self:
-        """From an array of shape (..., refits, 1 + replicates), whose replicate 0 is the data."""
+    def from_refits(cls, replicates: Floats, freedom: float, folded: bool = False) -> Self:
+        """From an array of shape (..., refits, 1 + replicates), whose replicate 0 is the data.
+
+        If `folded`, each refit had rows of its own, so their spread says little about training.
+        """
         mean = finite_mean(replicates, axis=-2)
-        values = np.concatenate([mean[..., :1], replicates[..., 0], mean[..., 1:]], axis=-1)
+        each = np.repeat(mean[..., :1], replicates.shape[-2], -1) if folded else replicates[..., 0]
+        values = np.concatenate([mean[..., :1], each, mean[..., 1:]], axis=-1)
         return cls(values, replicates.shape[-2], np.full(values.shape[:-1], float(freedom)))
 
     @classmethod
@@ -58,6 +62,11 @@ class Estimates:
         """The standard error: the bootstrap's variance plus that of the mean over refits."""
         error = np.sqrt((self._deviations() ** 2).sum(axis=-1))
         return np.where(np.isfinite(self.estimate) & (self.freedom >= 1), error, np.nan)
+
+    def with_refits(self, refits: int) -> Self:
+        """A single fit, as that many equal ones."""
+        extra = np.repeat(self.values[..., :1], refits - self.refits, axis=-1)
+        return replace(self, values=np.concatenate([extra, self.values], axis=-1), refits=refits)
 
     def with_freedom_of_refits(self) -> Self:
         """Satterthwaite's degrees of freedom, for an error that a few refits may dominate."""

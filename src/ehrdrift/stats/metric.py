@@ -24,6 +24,7 @@ class Metric:
     bounds: Literal["unit", "positive", "ratio", "none"]
     """Decides the scale on which an interval is symmetric, so that it stays within the bounds."""
     needs_probabilities: bool = False
+    needs_labels: bool = True
     per_stay: bool = False
     """It counts stays, each with its highest score before the onset."""
     threshold: Rule | None = None

@@ -64,6 +64,28 @@ def _sweep(
     return area
 
 
+def expected_auroc(labels: NDArray[np.bool_], risks: Floats, weights: Weights) -> Floats:
+    """Each row counts as a positive by its risk, and as a negative by the rest."""
+    return _expected_sweep(risks, np.argsort(-risks), weights)
+
+
+@njit(cache=True, error_model="numpy")
+def _expected_sweep(risks: Floats, order: NDArray[np.intp], weights: Weights) -> Floats:
+    """Tied rows have equal odds, so their order among themselves does not matter."""
+    positives, negatives, area = np.zeros((3, weights.shape[1]))
+    for row in order:
+        risk = risks[row]
+        for b in range(weights.shape[1]):
+            mass = np.float64(weights[row, b])
+            area[b] += mass * (1 - risk) * (positives[b] + mass * risk / 2)
+            positives[b] += mass * risk
+            negatives[b] += mass * (1 - risk)
+    return area / positives / negatives
+
+
 AUROC = Metric(auroc, best="high", bounds="unit")
+EXPECTED_AUROC = Metric(
+    expected_auroc, best="high", bounds="unit", needs_probabilities=True, needs_labels=False
+)
 AUPRC = Metric(auprc, best="high", bounds="unit")
 TIMELY_AUROC = Metric(auroc, best="high", bounds="unit", per_stay=True)

@@ -1,5 +1,6 @@
 """The `analyses` block, and how models are judged."""
 
+from datetime import date
 from typing import Annotated, Any, Self
 
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
@@ -50,6 +51,15 @@ class Evaluation(Settings):
     subgroups: tuple[Subgroup, ...]
     bootstraps: Bootstraps
     reference: Reference
+    live_from: date | None = None
+
+    def judged(self, repeats: bool) -> dict[str, float]:
+        """The metrics that get verdicts, with their margins."""
+        return dict(self.margins) | ({"timely_auroc": self.margins.auroc} if repeats else {})
+
+    def is_live(self, end: date) -> bool:
+        """Whether clinicians were acting on a model in a period that ends then."""
+        return self.live_from is not None and end > self.live_from
 
     @property
     def measured(self) -> list[str]:

@@ -6,11 +6,12 @@ from importlib.util import find_spec
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from ehrdrift.errors import suggestion
 from ehrdrift.registry import IMPORTED_MODEL, MODELS
 from ehrdrift.study.base import Duration, Settings, Several, Text
+from ehrdrift.study.calendar import Span
 from ehrdrift.study.groups import Features
 from ehrdrift.study.networks import WIDTHS, Count, network_params
 
@@ -33,6 +34,8 @@ class ModelSettings(Settings):
     column: Text | None = None
     code: Text | None = None
     window: Duration | None = None
+    threshold: FiniteFloat | None = None
+    live_from: Span | None = None
 
     @property
     def given(self) -> bool:
@@ -81,8 +84,10 @@ class ModelSettings(Settings):
             )
         if self.given and (self.params or bool(self.column) == bool(self.code)):
             raise ValueError("scores take `column` for a table or `code` for events, no `params`.")
-        if not self.given and (self.column or self.code or self.window):
-            raise ValueError("`column`, `code` and `window` need `type: scores`.")
+        if not self.given and (
+            self.column or self.code or self.window or self.threshold is not None
+        ):
+            raise ValueError("`column`, `code`, `window` and `threshold` need `type: scores`.")
         if self.given and (self.groups or self.grid or self.rebalanced):
             raise ValueError(
                 "scores are not trained. Drop `groups`, `grid`, `oversample`, `positive_weight`."

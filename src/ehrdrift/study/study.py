@@ -1,5 +1,6 @@
 """A whole study file."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -72,6 +73,12 @@ class Study(Settings):
             train_from=self.train_from or start,
             train_until=own.train_until or self.train_until,
         )
+
+    @property
+    def live_from(self) -> date | None:
+        """Acting on any one model changes the outcomes that all of them are judged on."""
+        spans = filter(None, (model.live_from for model in self.models.values()))
+        return min((parse_span(span)[0] for span in spans), default=None)
 
     @property
     def evaluation(self) -> Evaluation:

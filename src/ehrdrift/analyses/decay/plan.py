@@ -5,7 +5,10 @@ from typing import Any
 from ehrdrift.analyses.batches import Batch, baseline
 from ehrdrift.study.study import Study
 
-TABLES = ("metrics", "verdicts", "models", "stays", "timely_roc")
+TABLES = (
+    *("metrics", "verdicts", "models", "case_mix", "calibration", "net_benefit", "errors"),
+    *("stays", "timely_roc", "pairs"),
+)
 
 
 def batches(study: Study, task: str, model: str) -> list[Batch]:

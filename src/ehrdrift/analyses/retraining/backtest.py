@@ -52,9 +52,9 @@ class Backtest:
     def latest(self) -> int | None:
         return max(self.averaged, default=None)
 
-    def gains(self, only: int | None = None) -> dict[str, Estimates]:
-        """For each metric, each path's mean gain, or its gain in one period. Positive is better."""
-        steps = [self.later.index(p) for p in (self.averaged if only is None else [only])] or [0]
+    def gains(self, periods: list[int] | None = None) -> dict[str, Estimates]:
+        """For each metric, each path's mean gain, by default over the averaged periods."""
+        steps = [self.later.index(p) for p in (periods or self.averaged)] or [0]
         gains = {}
         for name, levels in self.levels.items():
             loss = metric_named(name).loss(levels[steps].values)

@@ -1,14 +1,14 @@
 """A model at the bedside, and what the labels known so far say about it."""
 
-import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
-from ehrdrift.analyses.measuring import measure, metric_named
+from ehrdrift.analyses.measuring import Measurer, metric_named
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.stats.estimates import Estimates
@@ -27,18 +27,20 @@ class Deployed:
     predictions: Predictions
     since: int
     """The first period that it serves."""
-    _measured: dict[bytes, dict[str, Estimates]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _measure(self) -> Measurer:
+        """Policies often hold the same model in a period, which is then measured once."""
+        return Measurer(self.cohort, self.predictions, self.evaluation)
 
     def measured(self, rows: Index, names: Collection[str]) -> dict[str, Estimates]:
-        """Policies often hold the same model in a period, which is then measured once."""
-        known = self._measured.setdefault(hashlib.sha256(rows.tobytes()).digest(), {})
-        if missing := [name for name in names if name not in known]:
-            found = measure(self.cohort, self.predictions, rows, missing, self.evaluation)
-            known |= {name: estimates[0] for name, estimates in found.metrics.items()}
-        return {name: known[name] for name in names}
+        found = self._measure(rows, names).metrics
+        return {name: found[name][0] for name in names}
 
     def recalibrated(self, rows: Index, slope: bool, since: int) -> Self:
-        scores = self.predictions.scores.astype(np.float64)
+        scores, threshold = self.predictions.scores.astype(np.float64), self.predictions.threshold
+        if threshold is not None:  # it moves with the scores, so the same patients are alerted
+            scores = np.append(scores, threshold)[None, None]
         as_risks = self.predictions.scale == "probability"
         logits = logit(np.clip(scores, SMALLEST_RISK, 1 - SMALLEST_RISK)) if as_risks else scores
         places, labels = np.searchsorted(self.predictions.rows, rows), self.cohort.label[rows] == 1
@@ -48,14 +50,15 @@ class Deployed:
                 intercept, factor = recalibration(labels[scored], refit[places][scored], slope)
                 refit[:] = intercept + factor * refit
         scores = expit(logits) if as_risks else logits
-        predictions = replace(self.predictions, scores=scores, basis=rows)
+        if threshold is not None:
+            scores, threshold = scores[..., :-1], scores[0, 0, -1]
+        predictions = replace(self.predictions, scores=scores, basis=rows, threshold=threshold)
         return replace(self, predictions=predictions, since=since)
 
     def latest_verdicts(self, usable: Rows) -> Mapping[str, str]:
         """By metric, for the latest period with enough of the `usable` labels."""
         cohort, margins = self.cohort, dict(self.evaluation.margins)
-        scored = self.predictions.rows[~np.isnan(self.predictions.scores[0]).all(axis=0)]
-        known = np.intersect1d(cohort.select(usable), scored, assume_unique=True)
+        known = np.intersect1d(cohort.select(usable), self.predictions.scored, assume_unique=True)
         served = (known[cohort.period[known] == p] for p in range(self.since, len(cohort.periods)))
         looks = [rows for rows in served if cohort.can_judge(rows)]
         if self.evaluation.reference == "held_out":

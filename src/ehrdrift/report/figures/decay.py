@@ -1,9 +1,11 @@
 """Each metric over time: the paper's Figure 2, with intervals and verdicts."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.drawing import (
     ALARM,
     GREY,
@@ -17,13 +19,23 @@ from ehrdrift.report.drawing import (
 )
 from ehrdrift.report.words import title
 
+MOST_CURVES = 4
+
 
 def draw(
-    metrics: pd.DataFrame, verdicts: pd.DataFrame, timely_roc: pd.DataFrame, **others: pd.DataFrame
+    metrics: pd.DataFrame,
+    verdicts: pd.DataFrame,
+    timely_roc: pd.DataFrame,
+    calibration: pd.DataFrame,
+    net_benefit: pd.DataFrame,
+    **others: pd.DataFrame,
 ) -> Drawn:
     everyone = metrics[metrics.subgroup == "all"]
     decayed = verdicts[(verdicts.subgroup == "all") & (verdicts.verdict == "decayed")]
     names = list(everyone.dropna(subset="estimate").metric.unique())
+    expected = everyone[everyone.metric == "expected_auroc"].dropna(subset="estimate")
+    if len(names) > 1:
+        names = [name for name in names if name != "expected_auroc"]
     for file, heading, shown in (
         ("over_time", f"{title(''.join(names[:1]))} over time", names[:1]),
         ("other_metrics", "the other metrics over time", names[1:]),
@@ -33,10 +45,45 @@ def draw(
             for axes, metric in zip(grid, shown, strict=True):
                 rows, marked = (table[table.metric == metric] for table in (everyone, decayed))
                 _panel(axes, metric, rows, marked, narrow=len(shown) > 1)
+                if metric == "auroc" and len(expected):
+                    _expected(axes, rows, expected)
             add_legend(figure)
             yield file, heading, figure
     if len(timely_roc):
         yield "timely_roc", "timely ROC curves, by stay", _timely_roc(timely_roc)
+    for model, curves in net_benefit.groupby("model", sort=False):
+        figure = _bedside(calibration[calibration.model == model], curves)
+        yield f"{model}_bedside", f"calibration and net benefit of {model}", figure
+
+
+def _expected(axes: Axes, observed: pd.DataFrame, expected: pd.DataFrame) -> None:
+    periods = list(observed.period.unique())
+    for model, colour in colours(observed.model).items():
+        own = expected[expected.model == model].set_index("period").estimate.reindex(periods)
+        axes.plot(own.to_numpy(), ".:", color=colour, linewidth=1.1)
+    axes.plot([], [], ".:", color=GREY, label="expected from the risks")
+
+
+def _bedside(calibration: pd.DataFrame, net_benefit: pd.DataFrame) -> Figure:
+    periods = net_benefit.period.unique()
+    shown = periods[np.unique(np.linspace(0, len(periods) - 1, MOST_CURVES).round().astype(int))]
+    figure, (left, right) = panels(2, height=3)
+    bins = calibration[calibration.patients >= FEWEST_PATIENTS]
+    for period, colour in colours(shown).items():
+        own, curve = bins[bins.period == period], net_benefit[net_benefit.period == period]
+        left.plot(own.predicted, own.observed, "o-", color=colour, markersize=3.5, label=period)
+        right.plot(curve.threshold, 1000 * curve.net_benefit, color=colour)
+        right.plot(curve.threshold, 1000 * curve.treat_all, ":", color=colour, linewidth=0.9)
+    right.plot([], [], ":", color=GREY, label="acting on everyone")
+    left.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+    left.set(xlabel="Predicted risk", ylabel="Observed share", xlim=0, ylim=0)
+    highest = 1000 * max(net_benefit.net_benefit.max(), net_benefit.treat_all.max(), 1e-6)
+    right.axhline(0, color=GREY, linewidth=0.8)
+    right.set(
+        xlabel="Threshold", ylabel="Net benefit per 1,000", ylim=(-highest / 4, 1.05 * highest)
+    )
+    add_legend(figure)
+    return figure
 
 
 def _timely_roc(curves: pd.DataFrame) -> Figure:

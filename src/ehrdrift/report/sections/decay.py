@@ -1,5 +1,6 @@
 """Has the model decayed?"""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,13 +8,18 @@ import pandas as pd
 
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
-from ehrdrift.report.sections import timely
+from ehrdrift.report.sections import consequences, pairs, timely
 from ehrdrift.report.side_by_side import side_by_side
-from ehrdrift.report.words import counted, joined, number, title, when, with_interval
+from ehrdrift.report.small_cells import is_small
+from ehrdrift.report.words import counted, number, title, when, with_interval
 
 HEADING = "Decay over time"
 POOR_RATIO = 1.5
-QUESTIONS = {"auroc": "Has discrimination decayed?", "oe": "Has calibration decayed?"}
+QUESTIONS = {
+    "auroc": "Has discrimination decayed?",
+    "timely_auroc": "Has it decayed by stay?",
+    "oe": "Has calibration decayed?",
+}
 
 
 def answers(task: TaskResults) -> Iterator[Answer]:
@@ -21,6 +27,8 @@ def answers(task: TaskResults) -> Iterator[Answer]:
     for _, model in models.iterrows():
         for metric, question in QUESTIONS.items():
             rows = verdicts[(verdicts.model == model.model) & (verdicts.metric == metric)]
+            if rows.empty and metric == "timely_auroc":
+                continue
             judged = rows[rows.subgroup == "all"].dropna(subset="estimate")
             if judged.empty:
                 facts = {"metric": metric, "verdict": "unclear"}
@@ -28,25 +36,47 @@ def answers(task: TaskResults) -> Iterator[Answer]:
                 yield Answer(question, text, model.model, "unclear", facts)
                 continue
             latest = judged.iloc[-1]
-            facts = latest.drop(["model", "subgroup", "data"], errors="ignore").to_dict()
+            facts = latest.drop(["model", "subgroup", "data"], errors="ignore").dropna().to_dict()
             facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
             text = _latest(latest) + _history(judged) + _caveats(rows, latest)
+            if latest.live and latest.verdict != "stable":
+                text += (
+                    f" Clinicians have acted on a model since {task.study.live_from}, and outcomes "
+                    "that they prevent look like decay."
+                )
+            if metric == "oe" and model.scale == "mapped":
+                text += (
+                    " The scores are no probabilities, so the training window mapped them to risks."
+                )
             if former := task.study.tasks[task.name].formerly:
                 facts["label_changed"] = former.changed_on
                 text += f" The label's definition changed on {former.changed_on}."
             yield Answer(question, text, model.model, latest.verdict, facts)
         yield from timely.answers(task, model.model)
+        yield from consequences.answers(task, model.model)
         if model.unscored:
-            few = model.unscored_patients < FEWEST_PATIENTS
-            text = f"{'A few' if few else f'{model.unscored:,}'} later samples have no score."
-            yield Answer("Who was not scored?", f"{text} They are left out.", model.model)
+            yield Answer("Who was not scored?", _unscored(model), model.model)
+    yield from pairs.answers(task)
+
+
+def _unscored(model: Any) -> str:
+    if model.unscored_patients < FEWEST_PATIENTS:
+        return "A few later samples have no score. They are left out."
+    counts = pd.Series([model.never_scored, model.unscored_patients - model.never_scored])
+    never = "" if is_small(counts).any() else f", of whom {model.never_scored:,} never had one"
+    return (
+        f"{model.unscored:,} later samples have no score, and are left out. They are from "
+        f"{model.unscored_patients:,} patients{never}."
+    )
 
 
 def _why_unjudged(metric: str, model: Any, rows: pd.DataFrame) -> str:
     if rows.empty:
         return "It cannot be judged: no period follows the reference."
     if metric == "oe" and model.scale == "rank":
-        return "It cannot be judged: the scores are not probabilities."
+        return (
+            "It cannot be judged: the scores are not probabilities, nor do they rise with the risk."
+        )
     return (
         "The data cannot tell. A verdict needs a reference and a later period that each have "
         f"{FEWEST_PATIENTS} patients with the outcome and {FEWEST_PATIENTS} without."
@@ -100,9 +130,17 @@ def _caveats(rows: pd.DataFrame, latest: Any) -> str:
     if unjudged := len(periods) - 1 - periods.index(latest.period):
         later = f"{counted(unjudged, 'period')} after {when(latest.period)}"
         text += f" Known outcomes are too few to judge the {later}."
-    worse = rows[(rows.period == latest.period) & (rows.verdict == "decayed")].subgroup
-    if latest.verdict != "decayed" and len(worse):
-        text += f" Among the subgroups, in {when(latest.period)} it is decayed for {joined(worse)}."
+    if latest.verdict == "unclear" and pd.notna(latest.detectable):
+        size = (
+            f"a change by a factor of {math.exp(min(latest.detectable, 10)):.2f}"
+            if latest.metric == "oe"
+            else f"a decay of {number(latest.detectable)}"
+        )
+        text += (
+            f" This data could have shown {size}; to show one as small as the margin takes about "
+            f"{float(f'{latest.outcomes_needed:.2g}'):,.0f} outcomes in the period, and as "
+            "many in the reference."
+        )
     return text
 
 
@@ -112,7 +150,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             "decay",
             "over_time",
             "The diamond and dashed line are the reference. Bands are 95% intervals for each "
-            "period, and a triangle marks a period that is judged decayed.",
+            "period, and a triangle marks a period that is judged decayed. A dotted line is the "
+            "AUROC that the predicted risks alone would suggest, which needs no labels.",
         )
         yield from task.picture(
             "decay",
@@ -125,7 +164,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             yield from _verdict_tables(f"{task.name}, {model}", rows)
         everyone = metrics[metrics.subgroup == "all"]
         yield from side_by_side(f"All metrics for {task.name}", everyone, "period", "Period")
-        yield from timely.exhibits(task)
+        for part in (consequences, pairs, timely):
+            yield from part.exhibits(task)
 
 
 def _verdict_tables(name: str, verdicts: pd.DataFrame) -> Iterator[Table]:

@@ -25,6 +25,10 @@ def answers(task: TaskResults) -> Iterator[Answer]:
         chosen = next(iter(rows[rows.recommended].policy), None)
         trained = rows[(rows["update"] != "recalibrate") & (rows.updates > 0)].estimate.count() > 0
         text = _policy(rows, chosen, trained) + _sources(sources)
+        if chosen is None and task.study.live_from:
+            text += (
+                f" Gains from {task.study.live_from} on, when it went live, cannot decide alone."
+            )
         facts = {"recommended": chosen, "refit_tested": bool(trained)}
         yield Answer(POLICY, text, model, facts=facts)
 
@@ -38,6 +42,11 @@ def _gains(rows: pd.DataFrame) -> str:
 
 def _now(rows: pd.DataFrame) -> str:
     first, period = rows.iloc[0], when(rows.period.iloc[0])
+    if first.only_live:
+        return (
+            f"The data cannot tell. The model looks worse in {period}, but only since clinicians "
+            "began to act on it. If they prevent outcomes, an update would unlearn those patients."
+        )
     if pd.notna(first.policy):
         return (
             f"Yes. In {period}, the policy {first.policy} would have gained {_gains(rows)} "

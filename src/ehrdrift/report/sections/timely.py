@@ -7,6 +7,7 @@ import pandas as pd
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
+from ehrdrift.report.sections.consequences import threshold_rule
 from ehrdrift.report.words import when
 
 PAIRS = (("caught", "missed"), ("false alert", "quiet"))
@@ -16,13 +17,7 @@ def answers(task: TaskResults, model: str) -> Iterator[Answer]:
     stays = task.tables["decay"]["stays"]
     counts = _counts(stays[stays.model == model]).dropna()
     if len(counts) > 1:
-        setting = task.study.threshold
-        if setting.risk:
-            rule = f"Alerts begin at a risk of {setting.risk:g}."
-        elif setting.per_period:
-            rule = f"Each period's threshold is set afterwards, to catch {setting.sensitivity:.0%}."
-        else:
-            rule = f"The threshold was fixed in training, to catch {setting.sensitivity:.0%}."
+        rule = threshold_rule(task, model)
         first, last = (_rates(period, row) for period, row in counts.iloc[[0, -1]].iterrows())
         yield Answer("Are cases alerted in time?", f"{rule} {first} {last}", model)
 
