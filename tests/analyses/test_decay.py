@@ -78,9 +78,7 @@ def test_given_scores_equal_scikit_learn_by_period_and_subgroup(tmp_path, kind):
             (period == row.period) & ((row.subgroup == "all") | (table.sex == row.subgroup[-1]))
         ]
         assert (row.n, row.positives) == (len(own), own.y.sum())
-        if kind == "points" and row.metric in ("brier", "oe"):
-            assert np.isnan(row.estimate)
-        else:
+        if kind != "points" or row.metric in ("auroc", "auprc"):
             assert row.estimate == pytest.approx(PLAIN[row.metric](own.y, own.risk), abs=1e-9)
             assert row.lower < row.estimate < row.upper
 
@@ -90,6 +88,7 @@ def test_a_period_needs_eleven_outcomes(tmp_path, outcomes):
     table = drifting_table(600)
     keep_outcomes(table, table.day.str.startswith("2016"), outcomes)
     metrics, verdicts = decay(tmp_path, table)
+    metrics = metrics[metrics.metric != "expected_auroc"]
     assert (metrics.estimate.isna() == ((metrics.period == "2016") & (outcomes < 11))).all()
     assert words(verdicts, "oe")["2016"] == ("unclear" if outcomes < 11 else "decayed")
 

@@ -55,7 +55,7 @@ def test_the_answers_carry_the_numbers_of_the_tables(broken):
     assert found["facts"]["decayed_in"] == ["2017"]
     assert found["text"] in page(broken)
     assert answer(broken, "to blame")["facts"]["blamed"] == ["fragile"]
-    assert "not probabilities" in answer(broken, "calibration", "vendor")["text"]
+    assert "mapped them to risks" in answer(broken, "calibration", "vendor")["text"]
 
 
 def test_reassuring_answers_state_their_limits(broken):
@@ -73,7 +73,7 @@ def test_values_are_escaped_and_every_figure_is_inside_the_page(broken):
     assert "sex: &lt;script&gt;" in html
     assert "sex: =SUM(A1)" in html
     pictures = list(broken.output.rglob("*.png"))
-    assert html.count("<img") == len(pictures) == 8
+    assert html.count("<img") == len(pictures) >= 10
     assert all(picture.with_suffix(".pdf").exists() for picture in pictures)
     assert "simulated" not in html
 

@@ -48,7 +48,7 @@ class Study(Settings):
     models: dict[Name, ModelSettings] = Field(
         default_factory=lambda: {"lightgbm": ModelSettings(type="lightgbm")}
     )
-    metrics: Metrics = ("auroc", "auprc", "brier", "ace", "oe")
+    metrics: Metrics = ("auroc", "auprc", "brier", "ace", "oe", "expected_auroc")
     margins: Margins = Field(default_factory=Margins)
     threshold: Threshold = Field(default_factory=Threshold)
     subgroups: Several[Subgroup] = ()

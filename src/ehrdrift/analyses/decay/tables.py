@@ -66,7 +66,7 @@ def _metric_rows(model: ByPeriod) -> Iterator[Row]:
         for subgroup, members in model.evidence.subgroups.items():
             extras = [EXPECTED, *bedside.RATES] if subgroup == EVERYONE else []
             model.measure(labelled[members[labelled]], [*together, *extras])
-            for name in dict.fromkeys([*evaluation.metrics, *extras[:1]]):
+            for name in evaluation.metrics:
                 rows = model.samples[period] if name == EXPECTED else labelled
                 cell = model.measure(rows[members[rows]], [name])
                 row = {"period": period, "subgroup": subgroup, "metric": name}

@@ -28,7 +28,7 @@ def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
             columns = judge(metric, reference, later, margin)._asdict()
             columns |= {"value": later.estimate, "reference_value": reference.estimate}
             # The variance is that of the two sides, and each falls with its outcomes.
-            outcomes = 2 / (1 / (reference.freedom + 1) + 1 / (later.freedom + 1))
+            outcomes = 2 / sum(1 / np.maximum(side.freedom + 1, 1) for side in (reference, later))
             shortfall = columns["detectable"] / metric.as_loss(margin)
             columns["outcomes_needed"] = np.ceil(outcomes * shortfall**2)
             if family is subgroups:

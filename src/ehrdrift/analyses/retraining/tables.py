@@ -1,6 +1,7 @@
 """Each policy's metrics by step, its gain over never updating, and the advice that follows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,11 @@ COLUMNS = {
 
 def summarise(evidence: Evidence, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
     retraining = Retraining(**settings)
+    # An update is judged by its outcomes, not by what it expects of itself.
+    observed = tuple(name for name in evidence.evaluation.metrics if name != "expected_auroc")
+    evidence = replace(
+        evidence, evaluation=evidence.evaluation.model_copy(update={"metrics": observed})
+    )
     steps = Steps(evidence.cohort, retraining.delay)
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for model in evidence.fits:

@@ -113,8 +113,7 @@ def _risks(risks: pd.DataFrame, chosen: list[tuple[str, int]]) -> Figure:
             colour = colormaps["viridis"](0.9 * periods.index(period) / max(len(periods) - 1, 1))
             label = period if period in (*named, periods[-1]) else ""
             axes.plot(own.risk, own["quantile"], color=colour, linewidth=1.2, label=label)
-        axes.set(title=arm_name(rows.iloc[0]), xlabel="Predicted risk", xscale="log")
-        axes.minorticks_off()
+        axes.set(title=arm_name(rows.iloc[0]), xlabel="Predicted risk")
     grid[0].set_ylabel("Share of samples below")
     drawing.add_legend(figure)
     return figure
