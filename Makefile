@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark install
+.PHONY: run test lint benchmark validate install
 
 run: install
 	$(BIN)/snakemake --cores $(CORES)
@@ -22,6 +22,10 @@ benchmark: .venv/neural
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/gru_epoch.py
 	$(BIN)/python benchmarks/seeds.py
+
+validate: install
+	$(BIN)/python tests/validate_verdicts.py
+	$(BIN)/python tests/validate_diagnosis.py
 
 install: .venv/installed
 

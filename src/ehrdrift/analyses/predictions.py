@@ -22,7 +22,7 @@ class Predictions:
     kept: bytes = b""
     """Pickled models, packed apart so that reading the scores imports no model library."""
     mapped: bool = False
-    """The log odds come from scores that are no probabilities."""
+    """The log odds come from scores that are not probabilities."""
     threshold: float | None = None
     """The one in use, on this scale. It replaces the study's alert threshold."""
 

@@ -1,4 +1,4 @@
-"""From a score that is no probability to log odds, without changing any rank."""
+"""From a score that is not a probability to log odds, without changing any rank."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -46,7 +46,7 @@ def answers(task: TaskResults) -> Iterator[Answer]:
                 )
             if metric == "oe" and model.scale == "mapped":
                 text += (
-                    " The scores are no probabilities, so the training window mapped them to risks."
+                    " The scores are not probabilities: the training window mapped them to risks."
                 )
             if former := task.study.tasks[task.name].formerly:
                 facts["label_changed"] = former.changed_on
