@@ -8,6 +8,7 @@ import pandas as pd
 
 from ehrdrift import storage
 from ehrdrift.analyses.description import leaks
+from ehrdrift.analyses.description.variables import distinct
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.entries import Entries
@@ -51,4 +52,4 @@ def _reach(cohort: Cohort, samples: Iterator[np.ndarray]) -> tuple[int, int]:
     reached = np.zeros(len(cohort.label), dtype=bool)
     for some in samples:
         reached[some] = True
-    return int(reached.sum()), len(np.unique(cohort.patient[reached]))
+    return int(reached.sum()), len(distinct(cohort.patient[reached]))

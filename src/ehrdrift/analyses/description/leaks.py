@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.analyses.description.giveaways import Cells, Giveaway, Totals, giveaways
+from ehrdrift.analyses.description.variables import distinct
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
 from ehrdrift.features.entries import Column, Entries
 
@@ -63,7 +64,7 @@ class LeakCheck:
     def _patients(self, rows: Mask) -> list[int]:
         """With the outcome, and without."""
         sides = (rows & self.is_case, rows & ~self.is_case)
-        return [len(_distinct(self.cohort.patient[side])) for side in sides]
+        return [len(distinct(self.cohort.patient[side])) for side in sides]
 
     def _leaks(
         self, view: View, sampled: list[Cells], stored: list[Cells]
@@ -111,11 +112,5 @@ def _seen(view: View, shards: list[Cells]) -> Cells:
     if not view.pooled:
         return cells
     place = view.place[cells.column]
-    pairs = _distinct(place[place >= 0] << 32 | cells.sample[place >= 0])
+    pairs = distinct(place[place >= 0] << 32 | cells.sample[place >= 0])
     return Cells(pairs & 0xFFFFFFFF, pairs >> 32, np.ones(len(pairs), dtype=np.float32))
-
-
-def _distinct(integers: NDArray[Any]) -> NDArray[Any]:
-    """Sorting is several times as fast as the hashing in `np.unique`."""
-    ordered = np.sort(integers)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])

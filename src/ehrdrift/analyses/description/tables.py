@@ -10,7 +10,7 @@ import pandas as pd
 from ehrdrift.analyses.attributes import attribute_values
 from ehrdrift.analyses.description.breakdown import breakdown
 from ehrdrift.analyses.description.features import feature_tables
-from ehrdrift.analyses.description.variables import Variable, count_distinct
+from ehrdrift.analyses.description.variables import Variable, count_distinct, distinct
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.cohorts.cohort import Cohort, Rows
 from ehrdrift.sources.records import Records
@@ -66,17 +66,15 @@ def _source_rows(records: Records) -> pd.DataFrame:
 
 def _counts(cohort: Cohort, chosen: Any) -> Row:
     patients = cohort.patient[chosen]
-    return {"samples": len(patients), "patients": len(np.unique(patients))}
+    return {"samples": len(patients), "patients": len(distinct(patients))}
 
 
 def _period_rows(cohort: Cohort) -> Iterator[Row]:
-    trained_on = np.unique(cohort.patient[cohort.select(Rows(cohort.training))])
+    trained_on = distinct(cohort.patient[cohort.select(Rows(cohort.training))])
     for index, period in enumerate(cohort.periods):
         inside, labelled = cohort.period == index, cohort.in_period(index)
         with_outcome, without = cohort.count(labelled)
-        returning = (
-            0 if period.training else len(np.intersect1d(cohort.patient[inside], trained_on))
-        )
+        returning = np.intersect1d(distinct(cohort.patient[inside]), trained_on, assume_unique=True)
         known = cohort.known_at[labelled].max().item() if len(labelled) else None
         yield {
             "period": period.label,
@@ -91,7 +89,7 @@ def _period_rows(cohort: Cohort) -> Iterator[Row]:
             "positive_patients": with_outcome,
             "negative_patients": without,
             "unlabelled_patients": _counts(cohort, inside & np.isnan(cohort.label))["patients"],
-            "returning_patients": returning,
+            "returning_patients": 0 if period.training else len(returning),
             # Rounded up to a month, since the exact moment belongs to one patient.
             "labels_known": known and add_months(known - timedelta(microseconds=1), 1),
         }

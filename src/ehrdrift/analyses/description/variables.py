@@ -30,8 +30,8 @@ class Variable:
     @classmethod
     def of_values(cls, name: str, values: pd.Series) -> Self:
         """Numbers if nearly all are, with levels for the rest; otherwise levels alone."""
-        places, distinct = pd.factorize(values, use_na_sentinel=False)
-        numbers = pd.to_numeric(pd.Series(distinct), errors="coerce").to_numpy(float)[places]
+        places, spellings = pd.factorize(values, use_na_sentinel=False)
+        numbers = pd.to_numeric(pd.Series(spellings), errors="coerce").to_numpy(float)[places]
         is_number = ~np.isnan(numbers)
         few = len(pd.unique(numbers[is_number])) <= MOST_NUMERIC_LEVELS
         if few or is_number.sum() < 0.9 * values.count():
@@ -60,8 +60,13 @@ def cross(variables: Iterable[Variable], rows: Index) -> Index:
     return cell
 
 
+def distinct(integers: NDArray[Any]) -> NDArray[Any]:
+    """Sorting is several times as fast as the hashing in `np.unique`."""
+    ordered = np.sort(integers)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
 def count_distinct(cell: Index, member: Index, cells: int = 0) -> Index:
     """The distinct members, such as patients, of each cell. Both are numbered from 0."""
     span = member.max(initial=0) + 1
-    pairs = np.sort(cell * span + member)
-    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // span, minlength=cells)
+    return np.bincount(distinct(cell * span + member) // span, minlength=cells)
