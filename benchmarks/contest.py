@@ -61,9 +61,9 @@ def run_study(study: dict, folder: Path, cores: int) -> tuple[Timing, Path]:
     return timing, folder / "results/study" / next(iter(study["tasks"]))
 
 
-def run_peer(script: str, job: dict, folder: Path) -> tuple[Timing, dict]:
+def run_peer(script: str, job: dict, folder: Path, apart: str = "") -> tuple[Timing, dict]:
     (folder / "job.json").write_text(json.dumps(job))
-    timing = timed([peers_python(), HERE / f"peers/{script}.py", "job.json"], folder)
+    timing = timed([peers_python(apart), HERE / f"peers/{script}.py", "job.json"], folder)
     return timing, json.loads(timing.printed.splitlines()[-1])
 
 
@@ -93,11 +93,13 @@ def peer_job(study: dict, options: argparse.Namespace) -> dict:
 
 
 @cache
-def peers_python() -> Path:
-    environment = HERE / ".peers"
+def peers_python(apart: str = "") -> Path:
+    """`apart` names a peer with an environment of its own, because it is large."""
+    suffix = f"-{apart}" if apart else ""
+    environment = HERE / f".peers{suffix}"
     if not environment.exists():
         venv.create(environment, with_pip=True)
     python = environment / "bin/python"
-    requirements = HERE / "peers/requirements.txt"
+    requirements = HERE / f"peers/requirements{suffix}.txt"
     subprocess.run([python, "-m", "pip", "install", "-qqr", requirements], check=True)
     return python
