@@ -10,6 +10,7 @@ import numpy as np
 
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.scorer import Scorer
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.registry import METRICS, load
 from ehrdrift.stats.estimates import Estimates
@@ -61,12 +62,12 @@ def measure(
                 found = scorer.replicates(rows[own], scores, weights)
                 results[name][scorer.variant, refit, chunk] = found
     labels, units = cohort.label[scored], cohort.unit[scored]
-    rarer = min(len(np.unique(units[labels == value])) for value in (0, 1))
+    rarer = min(len(distinct(units[labels == value])) for value in (0, 1))
     # Folds differ mostly by their rows, which the bootstrap counts, and not by their models.
     folded = refits > 1 and has_say.sum() == len(scored)
     estimates = {
         name: Estimates.from_refits(
-            found, (rarer if metric_named(name).needs_labels else len(np.unique(units))) - 1, folded
+            found, (rarer if metric_named(name).needs_labels else len(distinct(units))) - 1, folded
         )
         for name, found in results.items()
     }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.periods import Period
 
 Index = NDArray[np.intp]
@@ -92,7 +93,7 @@ class Cohort:
 
     def count(self, index: Index) -> Counts:
         patient, label = self.patient[index], self.label[index]
-        return Counts(*(len(np.unique(patient[label == value])) for value in (1, 0)))
+        return Counts(*(len(distinct(patient[label == value])) for value in (1, 0)))
 
     def can_judge(self, index: Index) -> bool:
         return all(self.has_enough_patients(index[self.label[index] == label]) for label in (0, 1))
@@ -100,7 +101,7 @@ class Cohort:
     def has_enough_patients(self, index: Index) -> bool:
         # The first few rows nearly always settle it.
         tries = (index[: 20 * FEWEST_PATIENTS], index)
-        return any(len(np.unique(self.patient[rows])) >= FEWEST_PATIENTS for rows in tries)
+        return any(len(distinct(self.patient[rows])) >= FEWEST_PATIENTS for rows in tries)
 
 
 class Redefinition(NamedTuple):

@@ -135,7 +135,7 @@ class Study(Settings):
         table = isinstance(self.data, TableData)
         for name, task in self.tasks.items():
             if isinstance(task, ColumnTask) != table:
-                needed = "`label`" if table else "`outcome` or `labels`"
+                needed = "`label` or `onset`" if table else "`outcome` or `labels`"
                 raise ValueError(f"tasks.{name}: with `format: {self.data.format}`, use {needed}.")
         for key, block in self.blocks.items():
             if bool(block.codes) == table:

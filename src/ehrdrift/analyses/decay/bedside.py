@@ -10,6 +10,7 @@ from ehrdrift.analyses.counted import Counted
 from ehrdrift.analyses.decay.periods import ByPeriod
 from ehrdrift.analyses.measuring import Measurer, difference_columns
 from ehrdrift.analyses.reference import REFERENCE
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.metric import Floats
 
@@ -28,7 +29,7 @@ def calibration_rows(model: ByPeriod) -> Iterator[Row]:
         for members in (bins == each for each in np.unique(bins)):
             yield {
                 "period": period,
-                "patients": len(np.unique(model.cohort.patient[rows[members]])),
+                "patients": len(distinct(model.cohort.patient[rows[members]])),
                 "predicted": risks[members].mean(),
                 "observed": labels[members].mean(),
             }

@@ -7,6 +7,7 @@ import numpy as np
 
 from ehrdrift.analyses.counted import roc_rows
 from ehrdrift.analyses.scorer import Scorer
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Index
 
 RESULTS = {
@@ -24,10 +25,10 @@ def stay_rows(timely: Scorer, periods: dict[str, Index]) -> Iterator[dict[str, A
             continue
         stays = np.concatenate([counted.rows for counted, _ in refits])
         # Refits share out the held-out stays, but each of them sees all the later ones.
-        repeats = len(stays) / len(np.unique(stays))
+        repeats = len(stays) / len(distinct(stays))
         for result, (case, alerted) in RESULTS.items():
             own = [c.rows[(c.labels == case) & (alerts == alerted)] for c, alerts in refits]
-            patients = sum(len(np.unique(timely.cohort.patient[some])) for some in own)
+            patients = sum(len(distinct(timely.cohort.patient[some])) for some in own)
             counts = {"stays": sum(map(len, own)) / repeats, "patients": patients / repeats}
             yield {"period": period, "result": result} | counts
 

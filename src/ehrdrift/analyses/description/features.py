@@ -8,8 +8,8 @@ import pandas as pd
 
 from ehrdrift import storage
 from ehrdrift.analyses.description import leaks
-from ehrdrift.analyses.description.variables import distinct
 from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.entries import Entries
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.analyses.description.giveaways import Cells, Giveaway, Totals, giveaways
-from ehrdrift.analyses.description.variables import distinct
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
 from ehrdrift.features.entries import Column, Entries
 

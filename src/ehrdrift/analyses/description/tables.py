@@ -10,8 +10,9 @@ import pandas as pd
 from ehrdrift.analyses.attributes import attribute_values
 from ehrdrift.analyses.description.breakdown import breakdown
 from ehrdrift.analyses.description.features import feature_tables
-from ehrdrift.analyses.description.variables import Variable, count_distinct, distinct
+from ehrdrift.analyses.description.variables import Variable, count_distinct
 from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Rows
 from ehrdrift.sources.records import Records
 from ehrdrift.sources.table import TableRecords

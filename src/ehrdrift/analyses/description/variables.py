@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ehrdrift.analyses.attributes import MISSING, one_spelling
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Index
 
 MOST_NUMERIC_LEVELS = 10  # a number with no more distinct values than this is a code
@@ -58,12 +59,6 @@ def cross(variables: Iterable[Variable], rows: Index) -> Index:
     for variable in variables:
         cell = pd.factorize(cell * (len(variable.levels) + 1) + variable.codes[rows])[0]
     return cell
-
-
-def distinct(integers: NDArray[Any]) -> NDArray[Any]:
-    """Sorting is several times as fast as the hashing in `np.unique`."""
-    ordered = np.sort(integers)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 def count_distinct(cell: Index, member: Index, cells: int = 0) -> Index:

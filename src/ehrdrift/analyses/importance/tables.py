@@ -9,6 +9,7 @@ import pandas as pd
 from ehrdrift import storage
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.importance.contributions import Contributions
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
 from ehrdrift.features.block import Block
 from ehrdrift.stats.metric import Floats
@@ -93,7 +94,7 @@ def _distribution_rows(cohort: Cohort, values: Floats) -> Iterator[Row]:
 
 
 def _patients(cohort: Cohort, rows: Index) -> int:
-    return len(np.unique(cohort.patient[rows]))
+    return len(distinct(cohort.patient[rows]))
 
 
 def _spread(values: Floats) -> Row:
