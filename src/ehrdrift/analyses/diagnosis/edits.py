@@ -1,0 +1,122 @@
+"""Does a change to raw features that did not have it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ehrdrift.analyses.diagnosis.changes import Change
+from ehrdrift.analyses.diagnosis.sample import Sample
+from ehrdrift.cohorts.cohort import Index
+from ehrdrift.features.block import Block, Steps
+from ehrdrift.stats.metric import Floats
+
+Cells = tuple[Index, Index, Floats]
+"""Rows, columns and values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Some samples of a block. Each has `depth` rows of its own: one, or one for each step."""
+
+    whole: Block
+    matrix: csr_matrix
+    depth: int
+
+    @classmethod
+    def of(cls, block: Block, rows: Index) -> Self:
+        if not (steps := block.steps):
+            return cls(block, block.matrix[rows], 1)
+        own = np.add.outer(steps.first_row[rows], np.arange(steps.length)).ravel()
+        return cls(block, steps.matrix[own], steps.length)
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0] // self.depth
+
+    @property
+    def block(self) -> Block:
+        """For encoders that are already fitted, which read a sequence's steps alone."""
+        steps = Steps(self.depth, np.arange(len(self)) * self.depth, self.matrix)
+        whole = self.whole
+        return Block(
+            whole.columns, self.matrix, whole.patient, whole.encoding, whole.steps and steps
+        )
+
+    def replacing(self, columns: list[int], new: list[Cells]) -> Self:
+        old = self.matrix.tocoo()
+        kept = ~np.isin(old.col, columns)
+        parts = zip((old.row[kept], old.col[kept], old.data[kept]), *new, strict=True)
+        row, column, value = map(np.concatenate, parts)
+        matrix = csr_matrix((value.astype(old.dtype), (row, column)), shape=old.shape)
+        return type(self)(self.whole, matrix, self.depth)
+
+    def differs_from(self, other: Self) -> NDArray[np.bool_]:
+        first, second = self.matrix.copy(), other.matrix.copy()
+        first.data[:] = second.data[:] = 1  # a recorded zero is not a missing value
+        cells = (self.matrix != other.matrix) + (first != second)
+        return cells.getnnz(axis=1).reshape(len(self), self.depth).any(axis=1)
+
+
+def scrambled(excerpt: Excerpt, columns: list[int], donors: Excerpt) -> Excerpt:
+    """With other patients' cells in these columns."""
+    given = donors.matrix[:, columns].tocoo()
+    return excerpt.replacing(columns, [(given.row, np.array(columns)[given.col], given.data)])
+
+
+def changed(
+    excerpt: Excerpt, sample: Sample, changes: list[Change], offset: int, seed: int
+) -> Excerpt:
+    """`offset` is the sample's column at which the block begins."""
+    rng, by_column = np.random.default_rng(seed), excerpt.matrix.tocsc()
+    # One draw for all the changes, since a failing feed takes a patient's features together.
+    luck = rng.random(len(excerpt))
+    columns, new = [], []
+    for change in changes:
+        for column in sample.features[change.signal.feature].columns:
+            before, after = (sample.cells(column, s)[1] for s in (sample.training, change.core))
+            if not len(before):
+                continue  # the model ignores what it never saw
+            own = slice(*by_column.indptr[column - offset : column - offset + 2])
+            row, value = by_column.indices[own], by_column.data[own]
+            if change.signal.is_share:
+                rates = len(before) / sample.training.stop, len(after) / _length(change.core)
+                row, value = _at_new_rate(row, value, excerpt.depth, luck, rates, after, rng)
+            elif change.kind == "scale":
+                value = value * (change.factor if sample.columns[column].kind == "value" else 1)
+            elif len(after):
+                value = _at_same_rank(value, before, after, rng)
+            columns.append(column - offset)
+            new.append((row, np.full(len(row), column - offset), value))
+    return excerpt.replacing(columns, new)
+
+
+def _length(span: slice) -> int:
+    return span.stop - span.start
+
+
+def _at_new_rate(
+    row: Index,
+    value: Floats,
+    depth: int,
+    luck: Floats,
+    rates: tuple[float, float],
+    donors: Floats,
+    rng: np.random.Generator,
+) -> tuple[Index, Floats]:
+    before, after = rates
+    if after <= before:
+        kept = luck[row // depth] < after / before
+        return row[kept], value[kept]
+    lucky = np.flatnonzero(rng.random(len(luck)) < (after - before) / (1 - before))
+    added = np.setdiff1d(lucky, row // depth) * depth + depth - 1
+    return np.append(row, added), np.append(value, rng.choice(donors, len(added)))
+
+
+def _at_same_rank(value: Floats, before: Floats, after: Floats, rng: np.random.Generator) -> Floats:
+    """Ties are broken at random, or a 0/1 column could only change for everyone."""
+    before = np.sort(before)
+    low, high = np.searchsorted(before, value), np.searchsorted(before, value, side="right")
+    rank = (low + (high - low) * rng.random(len(value))) / len(before)
+    return np.sort(after)[np.minimum(rank * len(after), len(after) - 1).astype(np.intp)]

@@ -1,0 +1,104 @@
+"""The evidence for a change in the user's own units: before and after, and period by period."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrdrift.analyses.diagnosis.changes import Change
+from ehrdrift.analyses.diagnosis.sample import Sample
+from ehrdrift.cohorts.cohort import Index
+
+FEW_VALUES = 12  # with no more than these, quartiles hide a change and a mean shows it
+OUTCOMES = {"with the outcome": 1, "without the outcome": 0}
+
+
+class Level(NamedTuple):
+    estimate: float
+    patients: int
+    """The fewest that it, or its complement, rests on. A complement of nobody does not count."""
+    lower: float = np.nan
+    upper: float = np.nan
+    """Quartiles."""
+
+
+class Gauge(NamedTuple):
+    measure: str
+    read: Callable[[Index], Level]
+
+
+def gauge(sample: Sample, changes: list[Change]) -> Gauge:
+    """For several changes, the share of samples with any of their features."""
+    signal = changes[0].signal
+    if signal.is_share:
+        held = sample.holds(column for each in changes for column in each.signal.columns)
+        return Gauge("share", lambda rows: _share(sample, rows, held[rows]))
+    places, recorded = sample.cells(signal.columns[0])
+    values = np.full(len(sample.rows), np.nan)
+    values[places] = recorded
+    coarse = len(np.unique(recorded)) <= FEW_VALUES
+
+    def read(rows: Index) -> Level:
+        rows = rows[~np.isnan(values[rows])]
+        if not len(rows):
+            return Level(np.nan, 0)
+        lower, median, upper = np.quantile(values[rows], [0.25, 0.5, 0.75], method="nearest")
+        if coarse:
+            patients = _share(sample, rows, values[rows] == median).patients
+            return Level(values[rows].mean(), patients)
+        return Level(median, sample.patients(rows), lower, upper)
+
+    return Gauge("mean" if coarse else "median", read)
+
+
+def evidence(sample: Sample, change: Change) -> dict[str, Any]:
+    measure, read = gauge(sample, [change])
+    spans = [np.arange(span.start, span.stop) for span in (sample.training, change.core)]
+    if change.kind == "relation":
+        levels = [read(rows[sample.label[rows] == y]) for rows in spans for y in OUTCOMES.values()]
+        text = "{} with the outcome and {} without, then {} and {}"
+    else:
+        levels, text = [read(rows) for rows in spans], "{}, then {}"
+    opening = "in" if measure == "share" else measure
+    quartiles = change.kind != "relation"
+    return {
+        "evidence": f"{opening} " + text.format(*(_written(x, measure, quartiles) for x in levels)),
+        "evidence_patients": min(level.patients for level in levels),
+    }
+
+
+def curves(sample: Sample, story: list[Change]) -> Iterator[dict[str, Any]]:
+    kinds: dict[str, list[Change]] = {}
+    for change in story:
+        kinds.setdefault(change.kind, []).append(change)
+    period = sample.cohort.period[sample.rows]
+    for kind, changes in kinds.items():
+        measure, read = gauge(sample, changes)
+        for index, each in enumerate(sample.cohort.periods):
+            rows = np.arange(*np.searchsorted(period, (index, index + 1)))
+            parts: dict[str, Index] = {kind: rows}
+            if kind == "relation":
+                parts = {name: rows[sample.label[rows] == y] for name, y in OUTCOMES.items()}
+            for series, own in parts.items():
+                named = {"series": series, "measure": measure, "period": each.label}
+                yield named | {"training": each.training} | read(own)._asdict()
+
+
+def _share(sample: Sample, rows: Index, held: NDArray[np.bool_]) -> Level:
+    if not len(rows):
+        return Level(np.nan, 0)
+    sides = (sample.patients(rows[held]), sample.patients(rows[~held]))
+    return Level(float(held.mean()), min(filter(None, sides)))
+
+
+def _written(level: Level, measure: str, quartiles: bool) -> str:
+    if measure == "share":
+        return f"{_digits(100 * level.estimate)}%"
+    if measure == "mean" or not quartiles:
+        return _digits(level.estimate)
+    return f"{_digits(level.estimate)} (quartiles {_digits(level.lower)} to {_digits(level.upper)})"
+
+
+def _digits(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
