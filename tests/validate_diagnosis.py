@@ -15,10 +15,7 @@ FAULTS = {"vanished": "C1", "appeared": "NEW", "missingness": "a"}
 FAULTS |= dict.fromkeys(("scale", "relation", "distribution"), "lab")
 WEIGHTS = {"lab": 0.9, "a": 0.7, "b": 0.5, "c": -0.4, "d": 0.2, "e": 0.0}
 CODES = {f"C{number}": 0.3 * 0.6**number for number in range(10)}
-GROUPS = {
-    "values": {"columns": [*WEIGHTS, "unused", "flag", "ward"]},
-    "codes": {"code_columns": ["code"]},
-}
+GROUPS = {"all": {"columns": [*WEIGHTS, "unused", "flag", "ward"], "code_columns": ["code"]}}
 
 
 def planted_table(faults, seed, rows_a_year=2000, years=4, start=2017.0, end=9999, intercept=-2.0):
@@ -78,7 +75,7 @@ def _study(folder, faults, seed, repeats=False):
             table = table.assign(site=site, e=table.e + rng.normal(size=40 * years)[site] / 2)
             data = {"cluster": ["site"]}
     models = {"logistic" if seed % 3 == 0 else "lightgbm": {}}
-    run = diagnosed(folder, table, seed=seed, models=models, data=data)
+    run = diagnosed(folder, table, seed=seed, models=models, data=data, refits=1 + seed // 2 % 2)
     return run.table("diagnosis/findings"), str(int(start))
 
 
@@ -111,4 +108,4 @@ def planted(folder, seed):
 
 
 if __name__ == "__main__":
-    main(planted, quiet, clustered, outcomes_alone)
+    main(planted, quiet, outcomes_alone, clustered)

@@ -21,7 +21,7 @@ def without_bystanders(signals: Signals, suspects: list[int]) -> list[int]:
         scores[own, place], recorded[own, place] = values - values.mean(), 1
     residuals = np.zeros_like(scores)
     for place in range(1, len(suspects)):
-        own = recorded[:, place] > 0
+        own = np.flatnonzero(recorded[:, place])
         stronger, values = scores[own, :place], scores[own, place]
         left = values - stronger @ np.linalg.lstsq(stronger, values)[0]
         residuals[own, place] = (left - left.min()) / max(np.ptp(left), 1e-3)

@@ -55,7 +55,8 @@ def find_changes(signals: Signals, false_alarms: float) -> list[Change]:
         options = [classified(signals, change, change.dated) for change in shifted]
         found[feature] = max(options, key=_precedence)
     loud = {key for key, each in found.items() if each.kind in CERTAIN or each.size >= SLIGHT}
-    steady = np.array([signal.feature not in loud for signal in signals.each])
+    # Whether extreme values go with the outcome depends on how common the outcome is.
+    steady = np.array([s.feature not in loud and s.aspect != "spread" for s in signals.each])
     relations = screen_relations(signals, steady)
     suspects = [indices[0] for _, indices in _significant(signals, relations, false_alarms / 2)]
     for index in without_bystanders(signals, suspects):

@@ -84,11 +84,13 @@ def _overview(sample: Sample) -> Row:
 
 
 def _dates(sample: Sample, change: Change) -> dict[str, Any]:
-    stop = change.dated.main.stop
+    first, start, stop = change.dated.first, change.dated.main.start, change.dated.main.stop
+    delayed = start > first + 1 and not change.dated.gradual
     return {
         "group": sample.features[change.signal.feature].group.removeprefix("groups."),
         "kind": change.kind,
-        "period": sample.period(change.dated.first).label,
+        "period": sample.period(first).label,
+        "mainly_from": sample.period(start).start if delayed else None,
         "until": sample.period(stop - 1).last_day if stop < sample.steps else None,
         "gradual": change.dated.gradual,
         "rising": change.z > 0,
@@ -107,7 +109,7 @@ def _finding_row(sample: Sample, change: Change) -> Row:
             else sample.columns[signal.columns[0]].detail,
             "factor": change.factor,
             "p_value": change.p_value,
-            "patients": sample.patients(np.flatnonzero(sample.holds(signal.columns))),
+            "patients": sample.patients(sample.holders(signal.columns)),
         }
         | levels.evidence(sample, change)
     )

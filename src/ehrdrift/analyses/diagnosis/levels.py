@@ -29,10 +29,15 @@ class Gauge(NamedTuple):
 
 
 def gauge(sample: Sample, changes: list[Change]) -> Gauge:
-    """For several changes, the share of samples with any of their features."""
+    """For several changes, how many of their features a sample has."""
     signal = changes[0].signal
+    if len(changes) > 1:
+        counts = np.zeros(len(sample.rows), dtype=np.intp)
+        for change in changes:
+            counts[sample.holders(change.signal.columns)] += 1
+        return Gauge("count", lambda rows: _count(sample, rows, counts[rows], len(changes)))
     if signal.is_share:
-        held = sample.holds(column for each in changes for column in each.signal.columns)
+        held = sample.holds(signal.columns)
         return Gauge("share", lambda rows: _share(sample, rows, held[rows]))
     places, recorded = sample.cells(signal.columns[0])
     values = np.full(len(sample.rows), np.nan)
@@ -86,10 +91,14 @@ def curves(sample: Sample, story: list[Change]) -> Iterator[dict[str, Any]]:
 
 
 def _share(sample: Sample, rows: Index, held: NDArray[np.bool_]) -> Level:
+    return _count(sample, rows, held, 1)
+
+
+def _count(sample: Sample, rows: Index, counts: NDArray[Any], most: int) -> Level:
     if not len(rows):
         return Level(np.nan, 0)
-    sides = (sample.patients(rows[held]), sample.patients(rows[~held]))
-    return Level(float(held.mean()), min(filter(None, sides)))
+    sides = (sample.patients(rows[counts > 0]), sample.patients(rows[counts < most]))
+    return Level(float(counts.mean()), min(filter(None, sides)))
 
 
 def _written(level: Level, measure: str, quartiles: bool) -> str:

@@ -97,6 +97,10 @@ class Sample:
             held[self.cells(column)[0]] = True
         return held
 
+    def holders(self, columns: list[int]) -> Index:
+        alone = len(columns) == 1
+        return self.cells(columns[0])[0] if alone else np.flatnonzero(self.holds(columns))
+
     def patients(self, rows: Index) -> int:
         return int(np.count_nonzero(np.bincount(self.patient[rows])))
 

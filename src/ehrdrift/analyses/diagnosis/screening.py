@@ -14,6 +14,7 @@ from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.shifts import Tally, log_odds_ratio, shared_dispersion, shift_statistic
 
 PREDICTIVE_Z = 3.0
+TOLERANCE = 0.1  # of an association, which moves a little with the outcome rate and the case mix
 
 
 class Tested(NamedTuple):
@@ -111,7 +112,8 @@ def _relations(sets: Tally, feature: Index, steady: NDArray[np.bool_]) -> Tested
     evidence = np.where(known, evidence, np.inf)
     general = np.where(known, _of_other_features(weight * ratio[0] * ratio[1:], feature), 0)
     general = np.where(known, np.clip(general / evidence, 0, None), 1)
-    plain = (ratio[1:] - ratio[0]) / np.sqrt(variance[1:] + variance[0])
+    moved, slack = ratio[1:] - ratio[0], TOLERANCE * np.abs(ratio[0])
+    plain = (moved - np.clip(moved, -slack, slack)) / np.sqrt(variance[1:] + variance[0])
     doubt = variance[1:] + general**2 * variance[0]
     allowing = (ratio[1:] - general * ratio[0]) / np.sqrt(doubt)
     z = np.where(plain * allowing > 0, np.sign(plain) * np.minimum(abs(plain), abs(allowing)), 0)

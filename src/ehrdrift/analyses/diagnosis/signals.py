@@ -85,12 +85,7 @@ def _shares(sample: Sample) -> Iterator[Scored]:
             if sample.columns[column].kind == "flag" and not is_occurrence(sample.columns[column]):
                 signals.append(Signal(index, "category", [column]))
         for signal in signals:
-            alone = len(signal.columns) == 1
-            rows = (
-                sample.cells(signal.columns[0])[0]
-                if alone
-                else np.flatnonzero(sample.holds(signal.columns))
-            )
+            rows = sample.holders(signal.columns)
             if FEWEST_PATIENTS <= len(rows) < len(sample.rows):
                 yield signal, rows, np.ones(len(rows))
 

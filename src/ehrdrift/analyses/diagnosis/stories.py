@@ -36,7 +36,10 @@ def _clearest_first(change: Change) -> tuple[bool, bool, float]:
 
 def _coincide(leader: Change, other: Change) -> bool:
     """A rare code may show no change until the first period that is wholly affected."""
-    return not other.dated.starts.isdisjoint(range(leader.dated.first, leader.dated.main.start + 1))
+    starts = set(other.dated.starts)
+    if other.kind == "appeared" and not other.level[0]:
+        starts.update(range(np.flatnonzero(other.level)[0], other.dated.first))
+    return not starts.isdisjoint(range(leader.dated.first, leader.dated.main.start + 1))
 
 
 def _join(stories: list[Story], change: Change) -> None:

@@ -11,37 +11,13 @@ from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.study.analyses import Margins
 
 HARM = ("impact", "lower", "upper", "risk_factor", "harm", "basis")
+DATES = ("period", "mainly_from", "until", "gradual")
 COLUMNS = {
     "findings": (
-        *(
-            "model",
-            "rank",
-            "group",
-            "feature",
-            "kind",
-            "period",
-            *HARM,
-            "until",
-            "gradual",
-            "story",
-        ),
-        *("factor", "aspect", "detail", "rising", "evidence", "p_value"),
-        *("patients", "evidence_patients"),
+        *("model", "rank", "group", "feature", "kind", *DATES, *HARM, "story", "factor"),
+        *("aspect", "detail", "rising", "evidence", "p_value", "patients", "evidence_patients"),
     ),
-    "stories": (
-        *(
-            "model",
-            "story",
-            "group",
-            "kind",
-            "period",
-            "until",
-            "gradual",
-            "features",
-            "appeared",
-            *HARM,
-        ),
-    ),
+    "stories": ("model", "story", "group", "kind", *DATES, "features", "appeared", *HARM),
     "curves": (
         *("model", "story", "series", "measure", "period", "training"),
         *("estimate", "lower", "upper", "patients"),

@@ -10,7 +10,8 @@ from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import drawing
 from ehrdrift.report.sections import diagnosis_words as words
 
-MOST_PANELS, TITLE_WIDTH = 6, 56
+MOST_PANELS, TITLE_WIDTH = 6, 52
+SHARES = {"share": "% with it", "count": "Mean number present"}
 
 
 def draw(
@@ -19,14 +20,14 @@ def draw(
     for model, own in stories.groupby("model", sort=False):
         courses = curves[curves.model == model]
         shown = own[own.story.isin(courses[courses.patients >= FEWEST_PATIENTS].story)]
+        shown = shown[shown.harm > 0] if (shown.harm > 0).any() else shown
         if shown.empty:
             continue
         figure, grid = drawing.panels(min(len(shown), MOST_PANELS), height=2.1)
         for axes, story in zip(grid, shown.itertuples(), strict=False):
             members, rows = words.members(findings, story), courses[courses.story == story.story]
             _panel(axes, story, rows, members)
-            title = f"{story.story}. {words.headline(story, members)}"
-            axes.set_title(fill(title, TITLE_WIDTH), fontsize=9)
+            axes.set_title(fill(words.headline(story, members), TITLE_WIDTH), fontsize=9)
             drawing.label_periods(axes, list(rows.period.unique()), narrow=len(grid) > 1)
         yield f"{model}_changes", f"what changed for {model}", figure
 
@@ -42,8 +43,8 @@ def _panel(axes: Axes, story: Any, rows: pd.DataFrame, members: pd.DataFrame) ->
         drawing.plot_by_period(axes, scaled, periods, colours[str(series)], str(series))
     if len(colours) > 1:
         axes.legend(fontsize=8)
-    if measure == "share":
-        axes.set_ylabel("% with any" if len(members) > 1 else "% with it")
+    if measure in SHARES:
+        axes.set_ylabel(SHARES[measure])
         axes.set_ylim(bottom=-0.04 * axes.get_ylim()[1])
         return
     detail = members.detail.iloc[0]

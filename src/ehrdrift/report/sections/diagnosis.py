@@ -47,10 +47,7 @@ def answers(task: TaskResults) -> Iterator[Answer]:
 
 
 def _sentence(story: Any, own: pd.DataFrame) -> str:
-    opening = words.headline(story, own)
-    if 0 < story.appeared < len(own):
-        opening = f"I{opening[1:]}"
-    return f"{opening} {words.dates(story)}, and that {words.cost(story)}."
+    return f"{words.headline(story, own)} {words.dates(story)}, and that {words.cost(story)}."
 
 
 def _facts(story: Any, own: pd.DataFrame) -> dict[str, Any]:
@@ -100,7 +97,7 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
                 ],
                 note=f"The first {min(len(own), LISTED)} of {len(own):,}, by harm to "
                 "discrimination or calibration. Evidence compares the training window with the "
-                "time when the change was in full force. Costs do not add up to the decay. Every "
+                "time when the change was in full force. Costs need not add up to the decay. Every "
                 "feature is in diagnosis/findings.csv.",
                 prose=True,
             )

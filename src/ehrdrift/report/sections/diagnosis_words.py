@@ -37,8 +37,8 @@ def headline(story: Any, own: pd.DataFrame) -> str:
         return f"{name(first)} {_happened(first)}"
     if 0 < story.appeared < len(own):
         gone = counted(len(own) - story.appeared, "code")
-        return f"in {story.group}, {gone} vanished and {story.appeared:,} appeared"
-    return f"{len(own):,} features of {story.group} {_happened(first)}"
+        return f"In {story.group}, {gone} vanished and {story.appeared:,} appeared"
+    return f"{len(own):,} features in {story.group} {_happened(first)}"
 
 
 def examples(story: Any, own: pd.DataFrame) -> str:
@@ -47,13 +47,22 @@ def examples(story: Any, own: pd.DataFrame) -> str:
 
 
 def dates(row: Any) -> str:
+    start = row.period
+    if pd.notna(row.mainly_from):
+        start += f" (mainly from {_like_period(row.mainly_from, row.period)})"
     if pd.isna(row.until):
-        return f"{'gradually ' if row.gradual else ''}from {row.period}"
-    # The last day is written as coarsely as the first period, where nothing is lost by that.
-    last = row.until.removesuffix("-12-31") if row.period.isdigit() else row.until
-    if re.fullmatch(r"\d{4}-\d\d", row.period) and pd.Timestamp(row.until).is_month_end:
-        last = row.until[: len(row.period)]
-    return f"in {last}" if last == row.period else f"from {row.period} through {last}"
+        return f"{'gradually ' if row.gradual else ''}from {start}"
+    last = _like_period(row.until, row.period)
+    return f"in {last}" if last == row.period else f"from {start} through {last}"
+
+
+def _like_period(day: str, period: str) -> str:
+    """A first or last day as a year or month, if periods are those and nothing is lost."""
+    stamp = pd.Timestamp(day)
+    if period.isdigit() and (stamp.is_year_start or stamp.is_year_end):
+        return day[: len(period)]
+    monthly = re.fullmatch(r"\d{4}-\d\d", period)
+    return day[: len(period)] if monthly and (stamp.is_month_start or stamp.is_month_end) else day
 
 
 def cost(story: Any) -> str:
