@@ -38,7 +38,7 @@ def headline(story: Any, own: pd.DataFrame) -> str:
     if 0 < story.appeared < len(own):
         gone = counted(len(own) - story.appeared, "code")
         return f"In {story.group}, {gone} vanished and {story.appeared:,} appeared"
-    return f"{len(own):,} features in {story.group} {_happened(first)}"
+    return f"In {story.group}, {len(own):,} features {_happened(first)}"
 
 
 def examples(story: Any, own: pd.DataFrame) -> str:
