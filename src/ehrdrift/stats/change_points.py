@@ -44,10 +44,13 @@ def date_change(level: Floats, precision: Floats, direction: float) -> Dated:
     if ramp := _ramp(level, precision, to_beat=fit.max() + partial + GRADUAL):
         return ramp
 
+    # Each element against all those before it.
+    known = np.maximum(np.cumsum(precision), 1e-12)
+    rise = level[1:] - (np.cumsum(precision * level) / known)[:-1]
+    chi_squared = rise**2 * precision[1:] * known[:-1] / known[1:]
+
     def stands_out(place: int, z: float, part: float) -> bool:
-        rise = level[place] - _mean(level[:place], precision[:place])
-        weight = precision[place] * precision[:place].sum() / precision[: place + 1].sum()
-        return bool(rise > part * abs(step) and rise**2 * weight > z**2)
+        return bool(rise[place - 1] > part * abs(step) and chi_squared[place - 1] > z**2)
 
     first = next((n for n in range(1, start) if stands_out(n, EPISODE_Z, SMALLEST_EPISODE)), start)
     part = SMALLEST_PART

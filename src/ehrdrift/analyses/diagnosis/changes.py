@@ -14,6 +14,7 @@ from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.change_points import Dated, date_change, sharpest_stretch
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.rescaling import common_factor
+from ehrdrift.stats.running import Running
 
 Kind = Literal["vanished", "appeared", "missingness", "scale", "distribution", "relation"]
 CERTAIN = ("vanished", "appeared", "scale")
@@ -94,16 +95,16 @@ def classified(signals: Signals, change: Change, dated: Dated) -> Change:
     """A shift's kind, size and core, if these are its dates."""
     change = replace(change, kind="distribution", dated=dated, core=_core(signals, dated))
     sample, signal, before = signals.sample, change.signal, change.level[0]
-    rows, scores = signals.scores(signal)
+    rows, scores = signals.running(signal)
     trained, start, stop = np.searchsorted(
         rows, (sample.training.stop, change.core.start, change.core.stop)
     )
     if start == stop:
         start, stop = trained, len(rows)
     precision = change.precision[0] / trained
-    start, stop = start + _in_full_force(scores[start:stop], before, precision)
-    after = scores[start:stop].mean()
-    spread = max(scores[:trained].std(), scores[start:stop].std(), abs(after - before), 1e-9)
+    start, stop = _in_full_force(scores, start, stop, before, precision)
+    after, spread = scores.mean_and_sd(start, stop)
+    spread = max(spread, scores.mean_and_sd(0, trained)[1], abs(after - before), 1e-9)
     core = slice(int(rows[start]), int(rows[stop - 1]) + 1)
     change = replace(change, core=core, size=abs(after - before) / spread)
     if signal.is_share:
@@ -118,13 +119,13 @@ def classified(signals: Signals, change: Change, dated: Dated) -> Change:
     return change
 
 
-def _in_full_force(scores: Floats, usual: float, precision: float) -> Index:
+def _in_full_force(scores: Running, start: int, stop: int, usual: float, precision: float) -> Index:
     """The ends of a stretch that is clearly more changed than the rest. Rows are in time order."""
-    edges = np.unique(np.linspace(0, len(scores), SLICES + 1).astype(np.intp))
-    stretch = sharpest_stretch(np.add.reduceat(scores, edges[:-1]), np.diff(edges) * 1.0, usual)
+    edges = start + np.unique(np.linspace(0, stop - start, SLICES + 1).astype(np.intp))
+    stretch = sharpest_stretch(scores.totals(edges), np.diff(edges) * 1.0, usual)
     ends, whole = edges[[stretch.start, stretch.stop]], edges[[0, -1]]
     part, total = (
-        precision * (scores[start:stop] - usual).sum() ** 2 / max(stop - start, 1)
-        for start, stop in (ends, whole)
+        precision * (scores.totals(pair)[0] - usual * np.ptp(pair)) ** 2 / max(np.ptp(pair), 1)
+        for pair in (ends, whole)
     )
     return ends if part > total + BEYOND_CHANCE else whole

@@ -33,6 +33,8 @@ def imitate(
     model = LightGBM(ModelSettings(type="lightgbm"), trainer.training.seed, "cpu")
     if given.model.scale == "probability":
         target = logit(np.clip(scores, SMALLEST_RISK, 1 - SMALLEST_RISK))
+    elif given.model.scale == "logit":
+        target = scores
     else:
         _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
         target, model.scale = ndtri((np.cumsum(counts) - counts / 2) / len(scores))[level], "rank"

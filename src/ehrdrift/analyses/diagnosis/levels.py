@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ehrdrift.analyses.diagnosis.changes import Change
 from ehrdrift.analyses.diagnosis.sample import Sample
-from ehrdrift.cohorts.cohort import Index
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Index
 
 FEW_VALUES = 12  # with no more than these, quartiles hide a change and a mean shows it
 OUTCOMES = {"with the outcome": 1, "without the outcome": 0}
@@ -17,7 +17,10 @@ OUTCOMES = {"with the outcome": 1, "without the outcome": 0}
 class Level(NamedTuple):
     estimate: float
     patients: int
-    """The fewest that it, or its complement, rests on. A complement of nobody does not count."""
+    """The fewest that it, or its complement, rests on. A complement of nobody does not count.
+
+    For a share of zero it may be too low, but never falsely under the small-cell limit.
+    """
     lower: float = np.nan
     upper: float = np.nan
     """Quartiles."""
@@ -37,8 +40,8 @@ def gauge(sample: Sample, changes: list[Change]) -> Gauge:
             counts[sample.holders(change.signal.columns)] += 1
         return Gauge("count", lambda rows: _count(sample, rows, counts[rows], len(changes)))
     if signal.is_share:
-        held = sample.holds(signal.columns)
-        return Gauge("share", lambda rows: _share(sample, rows, held[rows]))
+        holders = sample.holders(signal.columns)
+        return Gauge("share", lambda rows: _share_holding(sample, rows, holders))
     places, recorded = sample.cells(signal.columns[0])
     values = np.full(len(sample.rows), np.nan)
     values[places] = recorded
@@ -59,7 +62,7 @@ def gauge(sample: Sample, changes: list[Change]) -> Gauge:
 
 def evidence(sample: Sample, change: Change) -> dict[str, Any]:
     measure, read = gauge(sample, [change])
-    spans = [np.arange(span.start, span.stop) for span in (sample.training, change.core)]
+    spans = [sample.places[span] for span in (sample.training, change.core)]
     if change.kind == "relation":
         levels = [read(rows[sample.label[rows] == y]) for rows in spans for y in OUTCOMES.values()]
         text = "{} with the outcome and {} without, then {} and {}"
@@ -88,6 +91,16 @@ def curves(sample: Sample, story: list[Change]) -> Iterator[dict[str, Any]]:
             for series, own in parts.items():
                 named = {"series": series, "measure": measure, "period": each.label}
                 yield named | {"training": each.training} | read(own)._asdict()
+
+
+def _share_holding(sample: Sample, rows: Index, holders: Index) -> Level:
+    """For a rare code, a few rows show that those without it are not the smaller side."""
+    own = holders[np.searchsorted(rows, holders) < np.searchsorted(rows, holders, side="right")]
+    patients = sample.patients(own)
+    others = sample.patients(rows[: 8 * (patients + FEWEST_PATIENTS)]) - patients
+    if others >= max(patients, FEWEST_PATIENTS):
+        return Level(len(own) / len(rows), patients or others)
+    return _share(sample, rows, np.isin(rows, own))
 
 
 def _share(sample: Sample, rows: Index, held: NDArray[np.bool_]) -> Level:

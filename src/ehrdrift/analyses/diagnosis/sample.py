@@ -59,6 +59,10 @@ class Sample:
         return np.maximum(later + 1, 0)
 
     @cached_property
+    def places(self) -> Index:
+        return np.arange(len(self.rows))
+
+    @cached_property
     def unit(self) -> Index:
         return np.unique(self.cohort.unit[self.rows], return_inverse=True)[1]
 
@@ -88,7 +92,7 @@ class Sample:
         """The rows that have this column, and their values."""
         own = slice(*self.matrix.indptr[column : column + 2])
         rows, values = self.matrix.indices[own], self.matrix.data[own]
-        within = slice(*np.searchsorted(rows, span.indices(len(self.rows))[:2]))
+        within = slice(*rows.searchsorted(span.indices(len(self.rows))[:2]))
         return rows[within], values[within].astype(np.float64)
 
     def holds(self, columns: Iterable[int]) -> NDArray[np.bool_]:
@@ -102,7 +106,8 @@ class Sample:
         return self.cells(columns[0])[0] if alone else np.flatnonzero(self.holds(columns))
 
     def patients(self, rows: Index) -> int:
-        return int(np.count_nonzero(np.bincount(self.patient[rows])))
+        patients = np.sort(self.patient[rows])
+        return int(np.count_nonzero(patients[1:] != patients[:-1])) + bool(len(rows))
 
 
 def is_occurrence(column: Column) -> bool:

@@ -10,6 +10,7 @@ from scipy.sparse import csc_matrix, csr_matrix
 from ehrdrift.analyses.diagnosis.sample import Sample, is_occurrence
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Index
 from ehrdrift.stats.metric import Floats
+from ehrdrift.stats.running import Running
 from ehrdrift.stats.shifts import Tally, tally
 
 
@@ -60,6 +61,14 @@ class Signals:
             return np.arange(len(held)), held.astype(np.float64)
         rows, ranks = _ranked(self.sample, signal.columns[0])
         return rows, ranks if signal.aspect == "level" else np.abs(2 * ranks - 1)
+
+    def running(self, signal: Signal) -> tuple[Index, Running]:
+        """As `scores`, at a cost that a rare code can bear."""
+        if signal.is_share:
+            holders = self.sample.holders(signal.columns)
+            return self.sample.places, Running.of(holders, np.ones(len(holders)))
+        rows, scores = self.scores(signal)
+        return rows, Running.of(np.arange(len(rows)), scores)
 
     def leaning(self, rows: Index, predicted: Floats) -> Floats:
         """Each signal's correlation with a model's scores: a cheap guess at how much it matters."""

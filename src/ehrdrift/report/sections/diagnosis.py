@@ -37,6 +37,11 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             text = f"No change was found in {counted(model.features, 'feature')}."
         elif others := len(own) - len(told):
             text += f" The diagnosis lists {counted(others, 'other change')}."
+        if task.study.live_from and any(story.basis == "observed" for story in told):
+            text += (
+                f" Clinicians have acted on a model since {task.study.live_from}, and outcomes "
+                "that they prevent can look like such a cost."
+            )
         facts = {
             "findings": int((findings.model == model.model).sum()),
             "stories": [_facts(story, words.members(findings, story)) for story in told],
