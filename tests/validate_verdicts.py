@@ -3,6 +3,7 @@
 python tests/validate_verdicts.py
 """
 
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from scipy.stats import norm, rankdata
 from sklearn.linear_model import LogisticRegression
 
 from ehrdrift.sources.simulated.hospital import simulate
-from ehrdrift.stats.shapley import shapley_values
 from ehrdrift.study.simulation import Hospital
 from rates import main
 from studies import run_study
@@ -63,11 +63,13 @@ class Population:
 
 def any_decayed(run, where):
     verdicts = run.table("decay/verdicts")
-    return {
-        f"No drift, {where}: any period `decayed` in {name}": "decayed"
-        in set(verdicts[verdicts.metric == metric].verdict)
-        for metric, name in JUDGED.items()
-    }
+    found = {}
+    for metric, name in JUDGED.items():
+        # A study that judged nothing would raise no alarm, and so does not count.
+        own = verdicts[verdicts.metric == metric].dropna(subset="lower").verdict
+        rate = f"No drift, {where}: any period `decayed` in {name}"
+        found[rate] = ["decayed" in set(own)] if len(own) else []
+    return found
 
 
 def quiet_tables(folder, seed):
@@ -125,6 +127,15 @@ def one_bad_year(folder, seed):
 def plain_auroc(labels, scores):
     cases = labels.sum()
     return (rankdata(scores)[labels == 1].sum() / cases - (cases + 1) / 2) / (len(labels) - cases)
+
+
+def shapley_values(worth):
+    """Each group's mean gain on joining, over all orders."""
+    gains = []
+    for order in permutations(range(len(GROUPS))):
+        joined = np.cumsum([0, *(2**group for group in order)])
+        gains.append(np.diff(worth[joined])[np.argsort(order)])
+    return np.mean(gains, axis=0)
 
 
 def true_values(people, training, broken):

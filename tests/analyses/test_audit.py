@@ -8,6 +8,7 @@ from scipy.stats import norm
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
+from ehrdrift.errors import StudyError
 from ehrdrift.stats.mapping import Mapping
 from ehrdrift.stats.ranking import expected_auroc
 from ehrdrift.stats.weights import bootstrap_weights
@@ -64,7 +65,8 @@ def test_a_narrower_case_mix_and_a_broken_model_are_told_apart(tmp_path, steady,
         rows = audit(tmp_path, table).table("decay/case_mix").query("period == '2018'")
         return rows.set_index("part")
 
-    alike = parts(steady[(steady.day < "2017") | (logit(steady.risk) + 1.5).between(-1, 1)])
+    narrowed = steady[(steady.day < "2017") | (logit(steady.risk) + 1.5).between(-1, 1)]
+    alike = parts(narrowed.assign(risk=expit(logit(narrowed.risk) / 2)))  # always too timid
     assert alike.lower["case mix"] > 0.1
     assert alike.lower["model"] < 0 < alike.upper["model"]
     wrong = parts(broken)
@@ -127,7 +129,7 @@ def test_two_models_are_compared_on_the_rows_that_both_scored(audited, broken):
         roc_auc_score(both.y, both.risk) - roc_auc_score(both.y, both.steady)
     )
     assert answer(audited, "ranks better")["facts"]["best"] == "vendor"
-    assert "4,500 patients, of whom 4,500 never" in answer(audited, "not scored")["text"]
+    assert "1,500 samples in the reference and 4,500" in answer(audited, "not scored")["text"]
 
 
 def test_the_subgroup_that_bears_the_decay_is_named(audited):
@@ -176,7 +178,9 @@ def test_an_unclear_verdict_says_what_it_would_take(tmp_path, steady):
     assert "could have shown a decay of" in answer(run, "discrimination")["text"]
 
 
-@pytest.mark.parametrize(("live_from", "now"), [(None, "yes"), (2016, "unclear"), (2018, "yes")])
+@pytest.mark.parametrize(
+    ("live_from", "now"), [(None, "yes"), (2010, "yes"), (2016, "unclear"), (2018, "yes")]
+)
 def test_successful_treatment_alone_asks_for_no_update(tmp_path, steady, live_from, now):
     treated = (
         (steady.day >= "2016")
@@ -188,7 +192,7 @@ def test_successful_treatment_alone_asks_for_no_update(tmp_path, steady, live_fr
     assert answer(run, "retraining")["facts"]["recommended"] == (
         "recalibrate" if now == "yes" else None
     )
-    assert ("look like decay" in answer(run, "calibration")["text"]) == bool(live_from)
+    assert ("look like decay" in answer(run, "calibration")["text"]) == ((live_from or 0) > 2015)
 
 
 def test_hourly_scores_get_verdicts_by_stay(tmp_path):
@@ -205,3 +209,35 @@ def test_hourly_scores_get_verdicts_by_stay(tmp_path):
     later = stays[stays.day.between("2016", "2016-12-30")]
     assert row.value == pytest.approx(roc_auc_score(later.y, later.risk), abs=0.003)
     assert answer(run, "by stay")["tone"] == "decayed"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows.risk.mask(rows.patient == 7, -1), "1 of its values are outside 0 to 1"),
+        (lambda rows: rows.risk.mask(rows.day >= "2017", 100 * rows.risk), "change of scale"),
+        (lambda rows: 1 - rows.risk, "lower in those with the outcome"),
+    ],
+)
+def test_scores_that_would_mislead_are_refused(tmp_path, change, message):
+    with pytest.raises(StudyError, match=message):
+        audit(tmp_path, drifting_table(500).assign(risk=change))
+
+
+def test_a_flag_alerts_where_it_is_raised(tmp_path, broken):
+    table = broken.assign(risk=(broken.risk > 0.5).astype(int))
+    found = level(
+        audit(tmp_path, table, metrics=["sensitivity"], analyses=["decay"]), "sensitivity"
+    )
+    assert found["2018"] == pytest.approx(table.query("day >= '2018' and y == 1").risk.mean())
+
+
+def test_clusters_do_not_shrink_the_outcomes_that_are_needed(tmp_path, steady):
+    table = steady[::10].assign(site=lambda rows: rows.patient // 10 % 40)
+    alone, clustered = (
+        audit(tmp_path, table, data=data, analyses=["decay"])
+        .table("decay/verdicts")
+        .outcomes_needed
+        for data in ({}, {"cluster": "site"})
+    )
+    assert clustered.median() == pytest.approx(alone.median(), rel=0.6)

@@ -82,9 +82,11 @@ def test_simultaneous_intervals_are_sidaks_if_independent_and_plain_if_identical
         (OE, 1, 1.1, 0.15, np.log(1.1), "unclear"),
         (OE, 2, 1.1, 0.02, -np.log(2 / 1.1), "stable"),
         (OE, 0.5, 0.9, 0.02, -np.log(0.9 / 0.5), "stable"),
+        (OE, 2, 0.6, 0.02, -np.log(0.6), "decayed"),
+        (OE, 2, 0.98, 0.02, -np.log(0.98), "stable"),
         (OE, 2, 2, 0.02, 0, "stable"),
         (OE, 1.2, 0.6, 0.02, np.log(2), "decayed"),
-        (OE, 1.2, 0.82, 0.05, np.log(1.2 / 0.82), "unclear"),
+        (OE, 1.2, 0.82, 0.15, np.log(1.2 / 0.82), "unclear"),
         (OE, 1, np.nan, 0.02, np.nan, "unclear"),
     ],
 )

@@ -1,6 +1,6 @@
 """What a batch of fits hands to the analyses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ class Predictions:
     """Its rows from before it was deployed. They fix thresholds, and are its own reference."""
     kept: bytes = b""
     """Pickled models, packed apart so that reading the scores imports no model library."""
+    unscored: Index = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    """Rows for which given scores have no value."""
     mapped: bool = False
     """The log odds come from scores that are not probabilities."""
     threshold: float | None = None

@@ -1,6 +1,7 @@
 """Which rows are the reference, and which periods are compared with it."""
 
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
+from ehrdrift.study.analyses import Evaluation
 from ehrdrift.study.models import Reference
 
 REFERENCE = "reference"
@@ -16,3 +17,11 @@ def reference_rows(cohort: Cohort, reference: Reference) -> Index:
 
 def compared_periods(cohort: Cohort, reference: Reference) -> range:
     return range(reference_periods(cohort, reference).stop, len(cohort.periods))
+
+
+def live_periods(cohort: Cohort, evaluation: Evaluation) -> list[int]:
+    """Those in which clinicians acted on a model, unless they did so all through the reference."""
+    first, day = reference_periods(cohort, evaluation.reference).start, evaluation.live_from
+    if day is None or day <= cohort.periods[first].start:
+        return []
+    return [index for index, period in enumerate(cohort.periods) if period.end > day]

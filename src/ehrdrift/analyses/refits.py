@@ -27,8 +27,16 @@ def run_baseline(trainer: Trainer) -> Predictions:
         kept.append(trainer.train(fit_without(held_out, tuple(trainer.blocks), cohort.training)))
         scores[0, refit, np.searchsorted(rows, tested)] = trainer.predict(kept[-1], tested)
     model = kept[-1].model
+    unscored = rows[np.isnan(scores[0, 0]) & training.model.given]
     return Predictions(
-        rows, scores, model.scale, window, pickle.dumps(kept), model.mapped, model.threshold
+        rows,
+        scores,
+        model.scale,
+        window,
+        pickle.dumps(kept),
+        unscored,
+        model.mapped,
+        model.threshold,
     )
 
 

@@ -13,7 +13,7 @@ from ehrdrift.registry import ANALYSES, load
 from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.methods import methods
 from ehrdrift.report.parts import Answer, TaskResults
-from ehrdrift.report.sections import attrition
+from ehrdrift.report.sections import attrition, going_live
 from ehrdrift.study.study import Study
 from ehrdrift.tables import read_table
 
@@ -38,7 +38,7 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
     tasks = [files.read(study, name) for name, files in results.items()]
     description, *analyses = (load(ANALYSES[name].section) for name in tasks[0].tables)
     answers: dict[str, list[Answer]] = {
-        task.name: [answer for part in (*analyses, description) for answer in part.answers(task)]
+        task.name: [a for part in (going_live, *analyses, description) for a in part.answers(task)]
         for task in tasks
     }
     leaks = [leak for task in tasks for leak in leak_warnings(task)]

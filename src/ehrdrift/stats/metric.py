@@ -52,9 +52,13 @@ class Metric:
 
 
 def ratio_decay(reference: Floats, later: Floats) -> Floats:
-    """The size of the change between two log ratios, or minus the gain if it ends nearer zero."""
+    """The size of the change between two log ratios.
+
+    One that ends nearer zero is minus the gain or, if it has crossed zero, only the overshoot.
+    """
     gain = np.abs(reference) - np.abs(later)
-    return np.where(gain >= 0, -gain, np.abs(later - reference))
+    nearer = np.where(reference * later < 0, np.abs(later), -gain)
+    return np.where(gain >= 0, nearer, np.abs(later - reference))
 
 
 def log_ratio(values: Floats) -> Floats:

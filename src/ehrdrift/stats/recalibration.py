@@ -2,10 +2,19 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from ehrdrift.stats.intercept import matching_intercept
 from ehrdrift.stats.logistic_line import fit_logistic_line
-from ehrdrift.stats.metric import Floats
+from ehrdrift.stats.metric import Floats, Scale
+
+SMALLEST_RISK = 1e-9
+
+
+def as_logits(scores: NDArray[np.floating], scale: Scale) -> Floats:
+    """Always a copy."""
+    exact = scores.astype(np.float64)
+    return logit(exact.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)) if scale == "probability" else exact
 
 
 def recalibration(

@@ -57,10 +57,6 @@ class Evaluation(Settings):
         """The metrics that get verdicts, with their margins."""
         return dict(self.margins) | ({"timely_auroc": self.margins.auroc} if repeats else {})
 
-    def is_live(self, end: date) -> bool:
-        """Whether clinicians were acting on a model in a period that ends then."""
-        return self.live_from is not None and end > self.live_from
-
     @property
     def measured(self) -> list[str]:
         """Verdicts need the judged metrics, whether or not the study lists them."""

@@ -17,7 +17,7 @@ from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Training
 from ehrdrift.study.tasks import ColumnTask, Task
 
-DEFAULT_ANALYSES = ["decay", "attribution", "retraining"]
+DEFAULT_ANALYSES = ["decay", "attribution", "diagnosis", "retraining"]
 ANCHOR_YEARS = 3
 MOST_GROUPS = 12
 RESERVED_FOLDERS = ("figures", "simulated")

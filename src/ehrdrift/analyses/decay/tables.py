@@ -14,7 +14,9 @@ from ehrdrift.analyses.decay.timely import stay_rows, timely_roc_rows
 from ehrdrift.analyses.decay.verdicts import verdict_rows
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.measuring import level_columns
+from ehrdrift.analyses.reference import REFERENCE
 from ehrdrift.analyses.scorer import Scorer
+from ehrdrift.arrays import distinct
 from ehrdrift.stats.alerts import TIMELY_SENSITIVITY
 
 Row = dict[str, Any]
@@ -25,7 +27,10 @@ COLUMNS = {
         *(*CELL, *INTERVAL, "verdict", "value", "reference_value"),
         *("detectable", "outcomes_needed", "excess", "excess_lower", "excess_upper", "live"),
     ),
-    "models": ("model", "scale", "unscored", "unscored_patients", "never_scored"),
+    "models": (
+        *("model", "scale", "unscored", "unscored_patients", "never_scored"),
+        *("reference_unscored", "reference_unscored_patients"),
+    ),
     "case_mix": ("model", "period", "part", *INTERVAL),
     "calibration": ("model", "period", "patients", "predicted", "observed"),
     "net_benefit": ("model", "period", "threshold", "net_benefit", "treat_all"),
@@ -64,7 +69,7 @@ def _metric_rows(model: ByPeriod) -> Iterator[Row]:
     together = [*evaluation.metrics, *evaluation.judged(model.cohort.repeats)]
     for period, labelled in model.labelled.items():
         for subgroup, members in model.evidence.subgroups.items():
-            extras = [EXPECTED, *bedside.RATES] if subgroup == EVERYONE else []
+            extras = bedside.RATES if subgroup == EVERYONE else ()
             model.measure(labelled[members[labelled]], [*together, *extras])
             for name in evaluation.metrics:
                 rows = model.samples[period] if name == EXPECTED else labelled
@@ -76,12 +81,18 @@ def _metric_rows(model: ByPeriod) -> Iterator[Row]:
 
 def _model_facts(model: ByPeriod) -> Row:
     cohort, predictions = model.cohort, model.predictions
-    later = np.flatnonzero(cohort.period >= cohort.later.start)
-    is_scored = np.isin(later, predictions.scored)
-    unscored = np.unique(cohort.patient[later[~is_scored]])
+    rows, patient = predictions.unscored, cohort.patient
+    later, in_reference = (
+        rows[cohort.period[rows] >= cohort.later.start],
+        np.isin(rows, model.labelled[REFERENCE]),
+    )
     return {
         "scale": "mapped" if predictions.mapped else predictions.scale,
-        "unscored": int((~is_scored).sum()),
-        "unscored_patients": len(unscored),
-        "never_scored": len(np.setdiff1d(unscored, cohort.patient[later[is_scored]])),
+        "unscored": len(later),
+        "unscored_patients": len(distinct(patient[later])),
+        "never_scored": len(np.setdiff1d(patient[later], patient[predictions.scored]))
+        if len(later)
+        else 0,
+        "reference_unscored": int(in_reference.sum()),
+        "reference_unscored_patients": len(distinct(patient[rows[in_reference]])),
     }

@@ -8,7 +8,7 @@ import numpy as np
 from ehrdrift.analyses.decay.periods import ByPeriod
 from ehrdrift.analyses.evidence import EVERYONE
 from ehrdrift.analyses.measuring import metric_named
-from ehrdrift.analyses.reference import REFERENCE
+from ehrdrift.analyses.reference import REFERENCE, live_periods
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.verdicts import judge
@@ -20,7 +20,7 @@ Look = tuple[str, str]
 def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
     """Everyone's periods are one family of looks, and all the subgroups' periods another."""
     subgroups = [name for name in model.evidence.subgroups if name != EVERYONE]
-    live = {period.label: model.evaluation.is_live(period.end) for period in model.cohort.periods}
+    live = [model.cohort.periods[p].label for p in live_periods(model.cohort, model.evaluation)]
     for family in ([EVERYONE], subgroups):
         looks = [(period, subgroup) for subgroup in family for period in model.compared]
         for name, margin in model.evaluation.judged(model.cohort.repeats).items() if looks else ():
@@ -28,14 +28,28 @@ def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
             columns = judge(metric, reference, later, margin)._asdict()
             columns |= {"value": later.estimate, "reference_value": reference.estimate}
             # The variance is that of the two sides, and each falls with its outcomes.
-            outcomes = 2 / sum(1 / np.maximum(side.freedom + 1, 1) for side in (reference, later))
+            outcomes = [
+                2 / sum(1 / _cases(model, p, who) for p in (REFERENCE, period))
+                for period, who in looks
+            ]
             shortfall = columns["detectable"] / metric.as_loss(margin)
-            columns["outcomes_needed"] = np.ceil(outcomes * shortfall**2)
+            columns["outcomes_needed"] = np.ceil(shortfall**2 * outcomes)
             if family is subgroups:
                 columns |= _excess(model, name, looks)
             for index, (period, subgroup) in enumerate(looks):
-                row = {"period": period, "subgroup": subgroup, "metric": name, "live": live[period]}
+                row = {
+                    "period": period,
+                    "subgroup": subgroup,
+                    "metric": name,
+                    "live": period in live,
+                }
                 yield row | {column: values[index] for column, values in columns.items()}
+
+
+def _cases(model: ByPeriod, period: str, subgroup: str) -> int:
+    rows = model.labelled[period]
+    rows = rows[model.evidence.subgroups[subgroup][rows] & (model.cohort.label[rows] == 1)]
+    return max(model.cohort.count(rows[np.isin(rows, model.predictions.scored)]).positive, 1)
 
 
 def _levels(model: ByPeriod, name: str, looks: list[Look]) -> tuple[Estimates, Estimates]:

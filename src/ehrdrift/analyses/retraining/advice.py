@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ehrdrift.analyses.measuring import metric_named
+from ehrdrift.analyses.reference import live_periods
 from ehrdrift.analyses.retraining.backtest import Backtest
 from ehrdrift.analyses.retraining.choice import recommend, update_now
 from ehrdrift.analyses.retraining.replay import Path, Replay
@@ -42,13 +43,16 @@ def policy_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> I
     gains = backtest.gains()
     choice = recommend(*_grounds(replay, paths, backtest, gains))
     before_live = _before_live(replay, backtest.averaged)
+    only_live = False
     if choice and before_live != backtest.averaged:
-        # Successful treatment looks like decay, so an update must have helped before it began.
+        # Successful treatment looks like decay, so the periods before it began must choose.
         earlier = recommend(*_grounds(replay, paths, backtest, backtest.gains(before_live)))
-        choice = choice if before_live and earlier else None
+        only_live = not (before_live and earlier)
+        choice = None if only_live else earlier
     chosen = None if choice is None else backtest.tested[choice]
     for index, (policy, path) in enumerate(paths.items()):
         row = {"policy": policy, "updates": len(path.updates), "update": path.policy.update}
+        row["only_live"] = only_live
         for name, gain in gains.items():
             yield (
                 row | {"metric": name, "recommended": index == chosen} | _joint_columns(gain, index)
@@ -63,12 +67,13 @@ def now_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iter
         answer, choice, judged = _update_now(replay, paths, backtest, period)
         if answer != "unclear":
             break
-    last = _before_live(replay, [earlier for earlier in backtest.judged if earlier <= period])[-1:]
-    only_live = answer == "yes" and not (
-        last and _update_now(replay, paths, backtest, *last)[0] == "yes"
-    )
-    if only_live:
+    only_live = False
+    if answer == "yes" and not _before_live(replay, [period]):
         answer, choice = "unclear", None
+        for last in _before_live(replay, backtest.judged)[-1:]:
+            answer, choice, _ = _update_now(replay, paths, backtest, last)
+        only_live = answer != "yes"
+        answer = "unclear" if only_live else answer
     row: Row = {"period": replay.cohort.periods[period].label, "answer": answer}
     row["only_live"] = only_live
     if choice is None:
@@ -88,4 +93,4 @@ def _update_now(
 
 
 def _before_live(replay: Replay, periods: list[int]) -> list[int]:
-    return [p for p in periods if not replay.evaluation.is_live(replay.cohort.periods[p].end)]
+    return sorted(set(periods).difference(live_periods(replay.cohort, replay.evaluation)))

@@ -6,17 +6,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from ehrdrift.analyses.measuring import Measurer, metric_named
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.stats.estimates import Estimates
-from ehrdrift.stats.recalibration import recalibration
+from ehrdrift.stats.recalibration import as_logits, recalibration
 from ehrdrift.stats.verdicts import judge
 from ehrdrift.study.analyses import Evaluation
-
-SMALLEST_RISK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Deployed:
         if threshold is not None:  # it moves with the scores, so the same patients are alerted
             scores = np.append(scores, threshold)[None, None]
         as_risks = self.predictions.scale == "probability"
-        logits = logit(np.clip(scores, SMALLEST_RISK, 1 - SMALLEST_RISK)) if as_risks else scores
+        logits = as_logits(scores, self.predictions.scale)
         places, labels = np.searchsorted(self.predictions.rows, rows), self.cohort.label[rows] == 1
         for refit in logits[0]:
             scored = ~np.isnan(refit[places])

@@ -19,7 +19,16 @@ Row = dict[str, Any]
 INTERVAL = ("estimate", "lower", "upper")
 COLUMNS = {
     "steps": ("model", "policy", "period", "metric", *INTERVAL, "updated"),
-    "policies": ("model", "policy", "metric", "updates", *INTERVAL, "recommended", "update"),
+    "policies": (
+        "model",
+        "policy",
+        "metric",
+        "updates",
+        *INTERVAL,
+        "recommended",
+        "update",
+        "only_live",
+    ),
     "now": ("model", "period", "answer", "policy", "metric", *INTERVAL, "only_live"),
     "sources": ("model", "source", "metric", *INTERVAL),
     "matrix": ("model", "trained_through", "period", "metric", "estimate"),

@@ -43,6 +43,11 @@ def _split(case_mix: pd.DataFrame, decayed: pd.DataFrame) -> str:
     if parts.lower.count() < 2:
         return ""
     spread, model = parts.itertuples()
+    if spread.estimate < 0:
+        return (
+            f"The model is at fault, by {with_interval(model)} in AUROC. Its predicted risks lie "
+            "no closer together than before, so patients being more alike does not explain it."
+        )
     return (
         f"Of the decay in AUROC, {with_interval(spread)} follows from the predicted risks lying "
         "closer together, as they do when patients are more alike or an input is lost. The other "
@@ -55,10 +60,12 @@ def _unlabelled(case_mix: pd.DataFrame) -> str:
     if not spread.lower.count() or model.estimate.count():
         return ""
     [row] = spread.itertuples()
+    suggest = f"suggest a decay in AUROC of {with_interval(row)}"
+    if row.upper < 0:
+        suggest = "have spread apart, as they do with more varied patients or a corrupted input"
     return (
-        f" Too few outcomes are known in {when(row.period)}, but its predicted risks alone suggest "
-        f"a decay in AUROC of {with_interval(row)}. That is an estimate, which cannot see a "
-        "changed relation to the outcome."
+        f" Too few outcomes are known in {when(row.period)}, but its predicted risks {suggest}. "
+        "That is an estimate, which cannot see a changed relation to the outcome."
     )
 
 
@@ -81,7 +88,10 @@ def _bearers(subgroups: pd.DataFrame, model: str) -> Answer:
         what = (
             "Calibration" if metric == "oe" else "Discrimination" + " by stay" * (metric != "auroc")
         )
-        names = (f"{row.subgroup} ({number(row.estimate)})" for row in rows.itertuples())
+        names = (
+            f"{row.subgroup} ({number(row.reference_value)} to {number(row.value)})"
+            for row in rows.itertuples()
+        )
         worse = rows[rows.excess_lower > 0].subgroup
         more = (
             f"more than overall for {joined(worse)}"
@@ -118,10 +128,10 @@ def exhibits(task: TaskResults) -> Iterator[Exhibit]:
         errors = tables["errors"].query("model == @model").dropna(subset="lower")
         if len(errors):
             yield Table(
-                f"Errors per 1,000 stays for {task.name}, {model}",
-                ["Period", "Error", "Per 1,000", "Beyond the first performance"],
+                f"Extra errors per 1,000 stays for {task.name}, {model}",
+                ["Period", "Error", "Beyond the first performance"],
                 [
-                    [row.period, row.error, f"{row.per_1000:.0f}", with_interval(row, digits=0)]
+                    [row.period, row.error, with_interval(row, digits=0)]
                     for row in errors.itertuples()
                 ],
                 note=threshold_rule(task, model, fixed=True),

@@ -11,10 +11,10 @@ from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections import consequences, pairs, timely
 from ehrdrift.report.side_by_side import side_by_side
 from ehrdrift.report.small_cells import is_small
-from ehrdrift.report.words import counted, number, title, when, with_interval
+from ehrdrift.report.words import counted, joined, number, title, when, with_interval
 
 HEADING = "Decay over time"
-POOR_RATIO = 1.5
+POOR_RATIO, CHANCE = 1.5, 0.55
 QUESTIONS = {
     "auroc": "Has discrimination decayed?",
     "timely_auroc": "Has it decayed by stay?",
@@ -54,32 +54,35 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             yield Answer(question, text, model.model, latest.verdict, facts)
         yield from timely.answers(task, model.model)
         yield from consequences.answers(task, model.model)
-        if model.unscored:
+        if model.unscored or model.reference_unscored:
             yield Answer("Who was not scored?", _unscored(model), model.model)
     yield from pairs.answers(task)
 
 
 def _unscored(model: Any) -> str:
-    if model.unscored_patients < FEWEST_PATIENTS:
-        return "A few later samples have no score. They are left out."
+    def samples(count: int, patients: int, where: str) -> str:
+        return f"{'a few' if patients < FEWEST_PATIENTS else f'{count:,}'} samples {where}"
+
+    places = {
+        "in the reference": (model.reference_unscored, model.reference_unscored_patients),
+        "in later periods": (model.unscored, model.unscored_patients),
+    }
+    gaps = joined(samples(*counts, where) for where, counts in places.items() if counts[0])
+    text = f"There is no score for {gaps}."
     counts = pd.Series([model.never_scored, model.unscored_patients - model.never_scored])
-    never = "" if is_small(counts).any() else f", of whom {model.never_scored:,} never had one"
-    return (
-        f"{model.unscored:,} later samples have no score, and are left out. They are from "
-        f"{model.unscored_patients:,} patients{never}."
-    )
+    if model.never_scored and not is_small(counts).any():
+        text += f" {model.never_scored:,} later patients never had one."
+    return f"{text} They are left out."
 
 
 def _why_unjudged(metric: str, model: Any, rows: pd.DataFrame) -> str:
     if rows.empty:
         return "It cannot be judged: no period follows the reference."
     if metric == "oe" and model.scale == "rank":
-        return (
-            "It cannot be judged: the scores are not probabilities, nor do they rise with the risk."
-        )
+        return "It cannot be judged: the scores are not risks, and could not be mapped to any."
     return (
         "The data cannot tell. A verdict needs a reference and a later period that each have "
-        f"{FEWEST_PATIENTS} patients with the outcome and {FEWEST_PATIENTS} without."
+        f"{FEWEST_PATIENTS} scored patients with the outcome and {FEWEST_PATIENTS} without."
     )
 
 
@@ -98,7 +101,10 @@ def _latest(row: Any) -> str:
         if not 1 / POOR_RATIO < row.value < POOR_RATIO:
             limit = " That is no worse than at first, but the risks are far off."
         return f"{opening} {levels}, when {_miss(row.value)}." + limit * (row.verdict == "stable")
-    return f"{opening} {levels}: a decay of {with_interval(row)}."
+    text = f"{opening} {levels}: a decay of {with_interval(row)}."
+    if row.reference_value < CHANCE:
+        text += " But it was little better than chance to begin with."
+    return text
 
 
 def _miss(ratio: float) -> str:
@@ -129,7 +135,7 @@ def _caveats(rows: pd.DataFrame, latest: Any) -> str:
     periods = list(rows.period.unique())
     if unjudged := len(periods) - 1 - periods.index(latest.period):
         later = f"{counted(unjudged, 'period')} after {when(latest.period)}"
-        text += f" Known outcomes are too few to judge the {later}."
+        text += f" Too few samples have a score and a known outcome to judge the {later}."
     if latest.verdict == "unclear" and pd.notna(latest.detectable):
         size = (
             f"a change by a factor of {math.exp(min(latest.detectable, 10)):.2f}"
@@ -138,8 +144,8 @@ def _caveats(rows: pd.DataFrame, latest: Any) -> str:
         )
         text += (
             f" This data could have shown {size}; to show one as small as the margin takes about "
-            f"{float(f'{latest.outcomes_needed:.2g}'):,.0f} outcomes in the period, and as "
-            "many in the reference."
+            f"{float(f'{latest.outcomes_needed:.2g}'):,.0f} patients with the outcome in the "
+            "period, and as many in the reference."
         )
     return text
 

@@ -13,7 +13,8 @@ def answers(task: TaskResults) -> Iterator[Answer]:
     pairs = task.tables["decay"]["pairs"].dropna(subset="lower")
     if pairs.empty:
         return
-    last = pairs.iloc[-1]
+    order = list(task.tables["decay"]["pairs"].period.unique())
+    last = pairs.sort_values("period", key=lambda own: own.map(order.index), kind="stable").iloc[-1]
     pairs = pairs[(pairs.metric == last.metric) & (pairs.period == last.period)]
     swapped = {"first": "second", "second": "first", "lower": "upper", "upper": "lower"}
     reverse = pairs.rename(columns=swapped)

@@ -25,10 +25,6 @@ def answers(task: TaskResults) -> Iterator[Answer]:
         chosen = next(iter(rows[rows.recommended].policy), None)
         trained = rows[(rows["update"] != "recalibrate") & (rows.updates > 0)].estimate.count() > 0
         text = _policy(rows, chosen, trained) + _sources(sources)
-        if chosen is None and task.study.live_from:
-            text += (
-                f" Gains from {task.study.live_from} on, when it went live, cannot decide alone."
-            )
         facts = {"recommended": chosen, "refit_tested": bool(trained)}
         yield Answer(POLICY, text, model, facts=facts)
 
@@ -66,6 +62,11 @@ def _policy(rows: pd.DataFrame, chosen: str | None, trained: bool) -> str:
     updating = rows[rows.updates > 0].dropna(subset="estimate")
     if (rows.policy == "never").all():
         return "It was not tested: the study names no policy that can update this model."
+    if rows.only_live.any():
+        return (
+            "No policy can be recommended. Updating is shown to gain only since clinicians began "
+            "to act on the model, and would unlearn any outcomes that they prevent."
+        )
     if chosen == "never" and not trained:
         return (
             "Refitting was not tested. Recalibrating, which cannot restore discrimination, would "
