@@ -93,7 +93,7 @@ AWKWARD = {
     "few outcomes later": (
         without_outcomes(drifting_table(400), "2017"),
         {"subgroups": ["sex"]},
-        {"discrimination": "too few to judge the 1 period after 2016", "retraining": "cannot be"},
+        {"discrimination": "outcome to judge the 1 period after 2016", "retraining": "cannot be"},
     ),
     "nothing after the reference": (
         drifting_table(400, ONE_LATER),
@@ -103,7 +103,7 @@ AWKWARD = {
     "given scores alone": (
         drifting_table(400).assign(risk=lambda rows: rows.risk.mask(rows.patient > 1196)),
         {"models": GIVEN, "metrics": ["brier"]},
-        {"blame": "given scores", "not scored": "A few later"},
+        {"blame": "given scores", "not scored": "a few samples in later"},
     ),
     "no updating policy": (
         drifting_table(400, ONE_LATER),
