@@ -107,7 +107,8 @@ def test_a_new_model_trains_only_itself(checkout):
 
 
 def test_a_new_analysis_runs_only_its_own_jobs(checkout):
-    own = {f"fit/stay/lightgbm/refits-{kind}" for kind in ("all", "training", "same-size")}
+    kinds = ("all-part-0", "all-part-1", "training-part-0", "same-size-part-0")
+    own = {f"fit/stay/lightgbm/refits-{kind}" for kind in kinds}
     own |= {"summarise_retraining/stay", "figures/stay/retraining"}
     assert checkout.scheduled(changed(analyses={"retraining": {}})) == own | {"report"}
 
