@@ -89,7 +89,7 @@ def plot_by_period(
 def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
     step = -(-len(periods) // MOST_TICKS)
     shown = periods[::step]
-    crowded = len(shown) * (max(map(len, shown)) + 1) > (55 if narrow else 115)
+    crowded = len(shown) * (max(map(len, shown)) + 1) > (45 if narrow else 115)
     tilt, anchor = (40, "right") if crowded else (0, "center")
     axes.set_xticks(range(0, len(periods), step), shown, rotation=tilt, ha=anchor)
     axes.set_xlim(-0.5, len(periods) - 0.5)

@@ -49,6 +49,11 @@ def _shared_design(study: Study) -> list[str]:
         f"a factor of {study.margins.oe:g} in O:E, else decayed if it is shown to be above zero, "
         "else unclear."
     )
+    if study.analyses.diagnosis and study.groups:
+        sentences.append(
+            "Every feature was screened against the training window, with a chance of at most "
+            f"{study.analyses.diagnosis.false_alarms:.0%} of any finding if nothing changed."
+        )
     attribution = study.analyses.attribution
     if attribution and attribution.empty_value is not None:
         sentences.append(
