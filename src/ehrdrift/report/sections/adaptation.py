@@ -14,8 +14,8 @@ CAPTIONS = {
     "shift": "All models meet the same test patients. A ring marks a period in which the oldest "
     "model is shown to differ from one trained there. Pooled ERM trained on all but the last.",
     "comparison": "To the right is better. Thick lines are 95% intervals, and thin ones hold for "
-    "all comparisons at once. The grey lines show what never updating loses, and what labels from "
-    "the period itself would gain.",
+    "all comparisons at once. The grey lines are the oldest model, and one trained on that "
+    "period alone.",
     "sweep": "One seed at each penalty. A dot marks the one chosen on validation rows, before "
     "this period's labels were seen.",
     "risks": "Curves that lie apart mean that the risks moved between periods. In each setting, "
@@ -79,8 +79,8 @@ def _hindsight(sweep: pd.DataFrame, helping: pd.DataFrame, margin: float) -> str
 
 def _bounds(joint: pd.DataFrame) -> str:
     bounds = joint[(joint.setting == "baseline") & (joint.metric == "auroc")].dropna(subset="lower")
-    gains = [f"the {arm_name(row)} gains {with_interval(row)}" for row in bounds.itertuples()]
-    return f" Against that, {joined(gains)} in AUROC." if gains else ""
+    gaps = [f"{with_interval(row)} for the {arm_name(row)}" for row in bounds.itertuples()]
+    return f" For scale, AUROC differs from plain training's by {joined(gaps)}." if gaps else ""
 
 
 def _skipped(comparison: pd.DataFrame) -> str:
