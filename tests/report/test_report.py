@@ -155,3 +155,12 @@ def test_simulated_data_is_marked_everywhere(tmp_path, monkeypatch):
     assert {title.endswith("(simulated data)") for title in titles} == {True}
     tables = [path.read_text().splitlines() for path in run.output.glob("over*/**/*.csv")]
     assert {row.rpartition(",")[2] for rows in tables for row in rows[1:]} == {"simulated"}
+
+
+def test_a_few_days_of_a_new_year_do_not_blur_the_headline(tmp_path):
+    table = drifting_table(3000, range(2015, 2019)).query("day < '2018-01-09'")
+    run = report(tmp_path, table, skip=("figures",), analyses=["decay"])
+    last = run.table("decay/verdicts").query("metric == 'auroc'").iloc[-1]
+    assert (last.verdict, last.value > 0) == ("unclear", True)
+    found = answer(run, "discrimination")
+    assert (found["facts"]["period"], found["tone"]) == ("2017", "decayed")

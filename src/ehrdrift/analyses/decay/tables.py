@@ -25,7 +25,15 @@ COLUMNS = {
     "metrics": (*CELL, "n", "positives", *INTERVAL),
     "verdicts": (
         *(*CELL, *INTERVAL, "verdict", "value", "reference_value"),
-        *("detectable", "outcomes_needed", "excess", "excess_lower", "excess_upper", "live"),
+        *(
+            "detectable",
+            "outcomes_needed",
+            "excess",
+            "excess_lower",
+            "excess_upper",
+            "live",
+            "full",
+        ),
     ),
     "models": (
         *("model", "scale", "unscored", "unscored_patients", "never_scored"),

@@ -21,6 +21,7 @@ def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
     """Everyone's periods are one family of looks, and all the subgroups' periods another."""
     subgroups = [name for name in model.evidence.subgroups if name != EVERYONE]
     live = [model.cohort.periods[p].label for p in live_periods(model.cohort, model.evaluation)]
+    full = {each.label: model.cohort.is_full(p) for p, each in enumerate(model.cohort.periods)}
     for family in ([EVERYONE], subgroups):
         looks = [(period, subgroup) for subgroup in family for period in model.compared]
         for name, margin in model.evaluation.judged(model.cohort.repeats).items() if looks else ():
@@ -43,6 +44,7 @@ def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
                     "metric": name,
                     "live": period in live,
                 }
+                row["full"] = full[period]
                 yield row | {column: values[index] for column, values in columns.items()}
 
 

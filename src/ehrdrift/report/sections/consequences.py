@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from ehrdrift.report.headline import headline
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.side_by_side import side_by_side
 from ehrdrift.report.words import joined, number, when, with_interval
@@ -14,7 +15,8 @@ def answers(task: TaskResults, model: str) -> Iterator[Answer]:
     tables = {n: t[t.model == model] for n, t in task.tables["decay"].items() if "model" in t}
     judged = tables["verdicts"].dropna(subset="estimate")
     everyone = judged[judged.subgroup == "all"]
-    latest = everyone[everyone.period.isin(everyone.period.tail(1))]
+    first_metric = everyone[everyone.metric.isin(everyone.metric.head(1))]
+    latest = everyone[everyone.period == (headline(first_metric).period if len(everyone) else None)]
     decayed = latest[latest.verdict == "decayed"]
     if text := _split(tables["case_mix"], decayed) + _unlabelled(tables["case_mix"]):
         yield Answer("Case mix, or a broken model?", text.strip(), model)

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
+from ehrdrift.report.headline import headline
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections import consequences, pairs, timely
 from ehrdrift.report.side_by_side import side_by_side
@@ -35,10 +36,10 @@ def answers(task: TaskResults) -> Iterator[Answer]:
                 text = _why_unjudged(metric, model, rows)
                 yield Answer(question, text, model.model, "unclear", facts)
                 continue
-            latest = judged.iloc[-1]
+            latest = headline(judged)
             facts = latest.drop(["model", "subgroup", "data"], errors="ignore").dropna().to_dict()
             facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
-            text = _latest(latest) + _history(judged) + _caveats(rows, latest)
+            text = _latest(latest) + _history(judged) + _caveats(rows, judged, latest)
             if latest.live and latest.verdict != "stable":
                 text += (
                     f" Clinicians have acted on a model since {task.study.live_from}, and outcomes "
@@ -130,11 +131,11 @@ def _history(judged: pd.DataFrame) -> str:
     )
 
 
-def _caveats(rows: pd.DataFrame, latest: Any) -> str:
+def _caveats(rows: pd.DataFrame, judged: pd.DataFrame, latest: Any) -> str:
     text = ""
-    periods = list(rows.period.unique())
-    if unjudged := len(periods) - 1 - periods.index(latest.period):
-        later = f"{counted(unjudged, 'period')} after {when(latest.period)}"
+    periods, last = list(rows.period.unique()), judged.period.iloc[-1]
+    if unjudged := len(periods) - 1 - periods.index(last):
+        later = f"{counted(unjudged, 'period')} after {when(last)}"
         text += f" Too few samples have a score and a known outcome to judge the {later}."
     if latest.verdict == "unclear" and pd.notna(latest.detectable):
         size = (
