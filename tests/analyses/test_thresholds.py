@@ -91,9 +91,13 @@ def test_no_rate_rests_on_a_few_alerted_patients(tmp_path, sagging):
     assert found.specificity > 0.99
 
 
-def test_a_risk_means_nothing_to_scores_that_only_rank(tmp_path, sagging):
-    found = levels(audit(tmp_path, sagging.assign(risk=10 * sagging.risk), threshold=0.3), "2017")
-    assert set(found.dropna().index) == {"lift", "ks_recall"}
+def test_a_risk_applies_to_points_through_their_mapping(tmp_path, sagging):
+    risks, points = (
+        levels(audit(tmp_path, sagging.assign(risk=factor * sagging.risk), threshold=0.3), "2016")
+        for factor in (1, 100)
+    )
+    assert points.sensitivity == pytest.approx(risks.sensitivity, abs=0.05)
+    assert points.lift == pytest.approx(risks.lift)
 
 
 def test_a_threshold_needs_held_out_rows(tmp_path, sagging):
