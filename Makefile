@@ -19,6 +19,7 @@ lint: .venv/neural
 benchmark: .venv/neural
 	$(BIN)/python benchmarks/attribution.py
 	$(BIN)/python benchmarks/retraining.py
+	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/gru_epoch.py
 	$(BIN)/python benchmarks/seeds.py

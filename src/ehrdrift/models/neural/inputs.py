@@ -52,6 +52,7 @@ class Inputs:
             np.concatenate([group.take(places) for group in groups], axis=2)
             for groups in self.branches.values()
         ]
-        return Batch(
-            self._on_device(device).take(torch.as_tensor(places, device=device)), sequences
-        )
+        if device.type == "cpu":  # SciPy copies whole rows, which is quicker than gathering cells
+            return Batch(SparseRows.of(self.static[places], device), sequences)
+        static = self._on_device(device).take(torch.as_tensor(places, device=device))
+        return Batch(static, sequences)

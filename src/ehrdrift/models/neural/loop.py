@@ -79,7 +79,7 @@ class _Stopping:
     def __init__(self, network: Network, patience: int) -> None:
         self.patience, members = patience, network.members
         self.weights = [weight.detach().view(members, -1) for weight in network.parameters()]
-        self.best = [weight.clone() for weight in self.weights]
+        self.best = [torch.empty_like(weight) for weight in self.weights]
         self.lowest, self.waited = np.full(members, np.inf), np.zeros(members)
         self.losses: list[NDArray[np.floating]] = []
 
