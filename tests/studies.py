@@ -124,3 +124,12 @@ def table_study(folder, table, **changes):
         "refits": 2,
         "bootstraps": 100,
     } | changes
+
+
+def nhanes_study(*further_columns):
+    path = open_data("nhanes-mortality") / "nhanes_1999_2018.csv.gz"
+    return {
+        "data": {"format": "table", "path": str(path), "time": "year", "subject": "sampleID"},
+        "tasks": {"died": {"label": "died_58m", "within": "1765d"}},
+        "groups": {"all": {"columns": ["age..crp", *further_columns]}},
+    }

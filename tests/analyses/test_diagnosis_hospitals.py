@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from studies import ROOT, open_data, run_study
+from studies import ROOT, nhanes_study, open_data, run_study
 
 HOSPITAL = {"format": "simulated", "start": 2010, "inpatient_detail": False, "vocabulary": 300}
 DIAGNOSIS = {"tasks": {"stay": {"outcome": "long_stay"}}, "analyses": ["diagnosis"], "refits": 2}
@@ -61,12 +61,9 @@ def test_the_top_story_of_nhamcs_is_its_new_diagnosis_codes(tmp_path):
 
 
 def test_nhanes_lacks_crp_in_two_unlabelled_cycles(tmp_path):
-    path = open_data("nhanes-mortality") / "nhanes_1999_2018.csv.gz"
     run = run_study(
         tmp_path,
-        data={"format": "table", "path": str(path), "time": "year", "subject": "sampleID"},
-        tasks={"died": {"label": "died_58m", "within": "1765d"}},
-        groups={"all": {"columns": ["age..crp"]}},
+        **nhanes_study(),
         train_until=2002,
         refits=1,
         analyses=["diagnosis"],

@@ -6,7 +6,7 @@ import pytest
 
 from checkouts import Checkout
 from ehrdrift.analyses.description import giveaways
-from studies import drifting_table, open_data, run_study, table_study
+from studies import drifting_table, nhanes_study, run_study, table_study
 
 CASES, OTHERS = 400, 1600
 ROW = np.arange(CASES + OTHERS)
@@ -80,12 +80,9 @@ def test_a_leak_needs_eleven_patients(tmp_path, patients, named):
 
 
 def test_nhanes_has_only_its_death_certificate_flag_named(tmp_path):
-    path = open_data("nhanes-mortality") / "nhanes_1999_2018.csv.gz"
     run = run_study(
         tmp_path,
-        data={"format": "table", "path": str(path), "time": "year", "subject": "sampleID"},
-        tasks={"died": {"label": "died_58m", "within": "1765d"}},
-        groups={"all": {"columns": ["age..crp", "diabetes"]}},
+        **nhanes_study("diabetes"),
         analyses={},
     )
     [leak] = run.table("description/leaks").itertuples()

@@ -9,7 +9,7 @@ import yaml
 from checkouts import Checkout
 from ehrdrift.sources.simulated.hospital import simulate
 from ehrdrift.study.simulation import Hospital
-from studies import ROOT, open_data, run_study
+from studies import ROOT, nhanes_study, open_data, run_study
 
 # One independent run of 127 LightGBM models on NHAMCS: each group's initial value and decay.
 NHAMCS = {
@@ -98,12 +98,9 @@ def test_nhamcs_decays_because_of_its_diagnoses(tmp_path, clustered):
 
 
 def test_nhanes_does_not_decay(tmp_path):
-    path = open_data("nhanes-mortality") / "nhanes_1999_2018.csv.gz"
     run = run_study(
         tmp_path,
-        data={"format": "table", "path": str(path), "time": "year", "subject": "sampleID"},
-        tasks={"died": {"label": "died_58m", "within": "1765d"}},
-        groups={"all": {"columns": ["age..crp"]}},
+        **nhanes_study(),
         train_until=2002,
         analyses=["decay"],
     )
