@@ -40,6 +40,10 @@ class Counted(NamedTuple):
             for own in every
         ]
 
+    @classmethod
+    def pooled(cls, refits: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*refits, strict=True)))
+
 
 def roc_rows(refits: list[Counted]) -> Iterator[dict[str, float]]:
     """The refits' mean sensitivity at each rate of false alerts."""

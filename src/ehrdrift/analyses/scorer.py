@@ -97,7 +97,7 @@ class Scorer:
             unknown = np.setdiff1d(np.flatnonzero(~np.isnan(cohort.label)), rows)
             rows = rows[~np.isin(cohort.stay[rows], cohort.stay[unknown])]
         refits = self.by_refit(rows)
-        pooled = Counted(*map(np.concatenate, zip(*refits, strict=True)))
+        pooled = Counted.pooled(refits)
         without = (self._part(pooled)[:, None] != np.arange(PARTS + 1)).astype(np.uint8)
         return self._chosen(pooled.labels, pooled.scores, without)
 

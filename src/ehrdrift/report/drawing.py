@@ -19,7 +19,7 @@ from ehrdrift.tables import read_table
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#B8A900", "#8C510A")
 ALARM, GREY = "#D55E00", "#6B7280"
-MOST_TICKS = 14
+MOST_TICKS, MOST_CURVES = 14, 4
 
 STYLE = {
     "axes.spines.top": False,
@@ -96,6 +96,13 @@ def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
     axes.grid(axis="y")
     if marked := MARKED.get():
         marked.draw(axes, periods)
+
+
+def spaced_out(periods: Iterable[str]) -> list[str]:
+    """As many as curves can be told apart, from the first to the last."""
+    every = list(dict.fromkeys(periods))
+    places = np.unique(np.linspace(0, len(every) - 1, MOST_CURVES).round().astype(int))
+    return [every[place] for place in places]
 
 
 def plot_roc(axes: Axes, rows: pd.DataFrame, label: str, colour: str, style: str = "-") -> None:

@@ -82,6 +82,6 @@ def _risks(model: ByPeriod) -> Iterator[tuple[str, Index, np.ndarray, Floats]]:
     predictions = model.predictions
     for period, rows in model.labelled.items() if predictions.scale != "rank" else ():
         refits = Counted.by_refit(model.cohort, predictions, rows, per_stay=False)
-        scored, labels, scores = map(np.concatenate, zip(*refits, strict=True))
+        scored, labels, scores = Counted.pooled(refits)
         if model.cohort.can_judge(scored):
             yield period, scored, labels, expit(scores) if predictions.scale == "logit" else scores

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ehrdrift.analyses.counted import Counted
 from ehrdrift.analyses.decay.periods import ByPeriod
 from ehrdrift.analyses.measuring import Measurer
@@ -55,7 +53,7 @@ def _calibrated(model: ByPeriod) -> Predictions:
         predictions, scores=as_logits(predictions.scores, predictions.scale), scale="logit"
     )
     refits = Counted.by_refit(model.cohort, logits, reference, per_stay=False)
-    scored, labels, scores = map(np.concatenate, zip(*refits, strict=True))
+    scored, labels, scores = Counted.pooled(refits)
     if not model.cohort.can_judge(scored):
         return predictions
     intercept, slope = recalibration(labels, scores, fit_slope=True)

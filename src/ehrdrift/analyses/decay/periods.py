@@ -7,8 +7,8 @@ import numpy as np
 
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.measuring import Measurer
-from ehrdrift.analyses.reference import REFERENCE, compared_periods, reference_periods
-from ehrdrift.cohorts.cohort import Index, Rows
+from ehrdrift.analyses.reference import REFERENCE, compared_periods, reference_rows
+from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.estimates import Estimates
 
 
@@ -23,8 +23,8 @@ class ByPeriod:
     @cached_property
     def samples(self) -> dict[str, Index]:
         """By period, with those after the reference whose labels are unknown."""
-        cohort, reference = self.cohort, reference_periods(self.cohort, self.evaluation.reference)
-        samples = {REFERENCE: cohort.select(Rows(reference))}
+        cohort = self.cohort
+        samples = {REFERENCE: reference_rows(cohort, self.evaluation.reference)}
         for period in cohort.later:
             samples[cohort.periods[period].label] = np.flatnonzero(cohort.period == period)
         return samples

@@ -1,6 +1,5 @@
 """Each metric over time: the paper's Figure 2, with intervals and verdicts."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,10 +15,9 @@ from ehrdrift.report.drawing import (
     panels,
     plot_by_period,
     plot_roc,
+    spaced_out,
 )
 from ehrdrift.report.words import title
-
-MOST_CURVES = 4
 
 
 def draw(
@@ -65,8 +63,7 @@ def _expected(axes: Axes, observed: pd.DataFrame, expected: pd.DataFrame) -> Non
 
 
 def _bedside(calibration: pd.DataFrame, net_benefit: pd.DataFrame) -> Figure:
-    periods = net_benefit.period.unique()
-    shown = periods[np.unique(np.linspace(0, len(periods) - 1, MOST_CURVES).round().astype(int))]
+    shown = spaced_out(net_benefit.period)
     figure, (left, right) = panels(2, height=3)
     bins = calibration[calibration.patients >= FEWEST_PATIENTS]
     for period, colour in colours(shown).items():

@@ -9,7 +9,7 @@ from ehrdrift.report import drawing
 from ehrdrift.report.words import title
 
 MOST_PRINTED = 12  # periods whose values fit in the heat map's cells
-MOST_WITH_BARS, MOST_CURVES = 3, 4
+MOST_WITH_BARS = 3
 LEFT_OUT = ("auprc", "brier", "ace")
 
 
@@ -72,8 +72,7 @@ def _policy_lines(axes: Axes, rows: pd.DataFrame, periods: list[str]) -> None:
 
 
 def _roc(curves: pd.DataFrame) -> Figure:
-    windows = curves.trained_through.unique()
-    shown = windows[np.unique(np.linspace(0, len(windows) - 1, MOST_CURVES).round().astype(int))]
+    shown = drawing.spaced_out(curves.trained_through)
     models = curves.groupby("model", sort=False)
     columns = min(len(models), 3)
     lines = -(-len(models) // columns)
