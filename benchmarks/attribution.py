@@ -1,88 +1,85 @@
-"""Times attribution as a whole `snakemake` process, beside a user's script and the paper's recipe.
+"""Attribution as a whole `snakemake` process, beside a user's script and the paper's recipe."""
 
-    python benchmarks/attribution.py [--nhamcs visits_2015_2021.csv.gz]
-
-All three start from one file and get the same cores. The paper's recipe is timed on a sample of
-the subsets, and scaled up.
-"""
-
-import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from contest import BOOTSTRAPS, contest_options, peer_job, run_peer, run_study, studies
+from contest import run_peer, run_study
 from ehrdrift.analyses.attribution.plan import members
-from timing import Timing
+from harness import SEED, Options, Result, Row, Target, costs, medians, require_close, speed_up
+from table_studies import PAPER, peer_job, studies
+from timing import Failure
+
+ONLY_ATTRIBUTION = {"analyses": {"attribution": {}}}
+# The tools draw their own splits, so their models differ by chance.
+AUROC_AGREEMENT, AUROC_SHORTFALL = 0.025, 0.005
 
 
-def run_ours(study: dict, folder: Path, cores: int) -> tuple[Timing, np.ndarray, pd.Series]:
-    """The timing, each subset's AUROC in both periods, and each group's part of the decay."""
-    timing, tables = run_study(study, folder, cores)
-    tables /= "attribution"
-    subsets = pd.read_csv(tables / "subsets.csv")
+def measure(options: Options) -> Result:
+    rows, targets = [], []
+    for name, study in studies(options):
+        found, target = compare(study | ONLY_ATTRIBUTION, options)
+        rows += [{"Data": "" if place else name} | row for place, row in enumerate(found)]
+        targets += [target] if name == PAPER else []
+    return Result(rows, targets, ["lightgbm", "scors", "shapiq", "scikit-learn"])
+
+
+def compare(study: dict, options: Options) -> tuple[list[Row], Target]:
+    job, everything = peer_job(study), np.arange(1, 2 ** len(study["groups"]))
+    sample = np.random.default_rng(SEED).choice(everything, 2 if options.quick else 8, False)
+
+    def peer(recipe, coalitions):
+        own = job | {"recipe": recipe, "coalitions": coalitions.tolist()}
+        return run_peer("attribution", own, options.folder)
+
+    (ours, tables), (script, found), (paper, sampled) = medians(
+        options,
+        lambda: run_study(study, options.folder),
+        lambda: peer("script", everything),
+        lambda: peer("paper", sample),
+    )
+    auroc = subset_aurocs(tables, study)
+    require_same_blame(tables, dict(zip(study["groups"], found["decay"], strict=True)))
+    unsampled = sampled["subset_seconds"] * (len(everything) / len(sample) - 1)
+    scaled = costs(replace(paper, seconds=paper.seconds + unsampled), ours) | {"CPU seconds": ""}
+    rows = [
+        {"Tool": "ehrdrift"} | costs(ours, ours) | auroc_cells(auroc),
+        {"Tool": "script"} | costs(script, ours) | auroc_cells(found["auroc"], auroc),
+        {"Tool": "recipe"} | scaled | auroc_cells(sampled["auroc"], auroc[sample - 1]),
+    ]
+    work = "Attribution at the paper's size, whole process"
+    return rows, at_equal_auroc(work, script.seconds / ours.seconds, auroc, found["auroc"])
+
+
+def subset_aurocs(tables: Path, study: dict) -> np.ndarray:
+    """Coalitions, from 1, by the reference and the last year."""
+    subsets = pd.read_csv(tables / "attribution/subsets.csv")
     by_period = subsets.pivot(index="groups", columns="period", values="estimate")
     names = ["+".join(members(c, list(study["groups"]))) for c in range(1, len(by_period) + 1)]
-    shapley = pd.read_csv(tables / "shapley.csv").query("level == 'group' and quantity == 'decay'")
-    auroc = by_period.loc[names, subsets.period.unique()].to_numpy()
-    return timing, auroc, shapley.set_index("name").estimate
+    return by_period.loc[names, subsets.period.unique()].to_numpy()
 
 
-def compare(name: str, study: dict, folder: Path, options: argparse.Namespace) -> None:
-    study = study | {"refits": 1, "bootstraps": BOOTSTRAPS, "analyses": {"attribution": {}}}
-    job, everything = peer_job(study, options), np.arange(1, 2 ** len(study["groups"]))
-    sample = np.random.default_rng(options.seed).choice(everything, options.sample, replace=False)
-    script_job = job | {"recipe": "script", "coalitions": everything.tolist()}
-    rounds = [
-        (run_ours(study, folder, options.cores), run_peer("attribution", script_job, folder))
-        for _ in range(options.rounds)
-    ]
-    ours, auroc, decay = sorted((r[0] for r in rounds), key=lambda r: r[0].seconds)[
-        len(rounds) // 2
-    ]
-    script, found = sorted((r[1] for r in rounds), key=lambda r: r[0].seconds)[len(rounds) // 2]
-    paper_job = job | {"recipe": "paper", "coalitions": sample.tolist()}
-    paper, sampled = run_peer("attribution", paper_job, folder)
-    paper_seconds = paper.seconds + sampled["subset_seconds"] * (len(everything) / len(sample) - 1)
-
-    print(f"\n### {name}\n")
-    print(
-        "| Tool | Seconds | Times ours | Peak MB | AUROC, reference / last | Ours, same subsets |"
-    )
-    print("|---|--:|--:|--:|--:|--:|")
-    for tool, timing, seconds, theirs, subsets in (
-        ("ehrdrift", ours, ours.seconds, auroc, everything),
-        ("a user's script", script, script.seconds, found["auroc"], everything),
-        (
-            f"the paper's recipe, from {len(sample)} subsets",
-            paper,
-            paper_seconds,
-            sampled["auroc"],
-            sample,
-        ),
-    ):
-        means = (
-            " / ".join(f"{m:.4f}" for m in np.mean(a, axis=0)) for a in (theirs, auroc[subsets - 1])
-        )
-        speed = f"{seconds:.1f} | {seconds / ours.seconds:.1f} | {timing.peak_mb:.0f}"
-        print(f"| {tool} | {speed} | {' | '.join(means)} |")
-    theirs = pd.Series(found["decay"], decay.index)
-    print(
-        f"\nThe largest part of the decay: {decay.idxmax()} ({decay.max():.3f}) by ehrdrift, and "
-        f"{theirs.idxmax()} ({theirs.max():.3f}) by the script. "
-        f"CPU seconds: {ours.cpu_seconds:.0f} and {script.cpu_seconds:.0f}.",
-        flush=True,
-    )
+def auroc_cells(auroc: np.ndarray, ours: np.ndarray | None = None) -> Row:
+    """With ours for the same subsets, it fails unless the means are close."""
+    means = {"Mean AUROC: reference, last year": np.mean(auroc, axis=0)}
+    if ours is not None:
+        means["ehrdrift's, same subsets"] = ours.mean(axis=0)
+        require_close("Mean AUROC", np.abs(np.subtract(*means.values())).max(), AUROC_AGREEMENT)
+    return {heading: "{:.3f}, {:.3f}".format(*pair) for heading, pair in means.items()}
 
 
-def main() -> None:
-    parser = contest_options(__doc__)
-    parser.add_argument("--sample", type=int, default=8, help="subsets for the paper's recipe")
-    options = parser.parse_args()
-    for name, study, folder in studies(options):
-        compare(name, study, folder, options)
+def at_equal_auroc(work: str, ratio: float, ours: np.ndarray, theirs: np.ndarray) -> Target:
+    """Speed that was bought with worse models misses the target."""
+    target = speed_up(work, 2, "a user's script, at equal AUROC", ratio)
+    if (shortfall := np.mean(theirs - ours, axis=0).max()) > AUROC_SHORTFALL:
+        return target._replace(measured=f"{target.measured}, AUROC {-shortfall:.3f}", met=False)
+    return target
 
 
-if __name__ == "__main__":
-    main()
+def require_same_blame(tables: Path, decay: dict[str, float]) -> None:
+    shapley = pd.read_csv(tables / "attribution/shapley.csv")
+    parts = shapley.query("level == 'group' and quantity == 'decay'").set_index("name").estimate
+    if (ours := parts.idxmax()) != (theirs := max(decay, key=decay.get)):
+        raise Failure(f"The answers disagree: ehrdrift blames {ours}, and the script {theirs}.")

@@ -1,7 +1,4 @@
-"""CPU time of one GRU epoch, in ehrdrift's loop and in a plain PyTorch loop on the same tensors.
-
-python benchmarks/gru_epoch.py
-"""
+"""CPU time of one GRU epoch, in ehrdrift's loop and in a plain PyTorch one."""
 
 import time
 from statistics import median
@@ -18,9 +15,10 @@ from ehrdrift.models.examples import Examples
 from ehrdrift.models.neural import deferred
 from ehrdrift.models.neural.models import GRU
 from ehrdrift.study.models import ModelSettings
+from harness import Options, Result, figure
 
 ROWS, STEPS, VALUES, STATIC, OBSERVED = 8192, 48, 15, 2, 0.3
-WIDTH, DROPOUT, BATCH, ROUNDS = 48, 0.2, 256, 5
+WIDTH, DROPOUT, BATCH, EPOCHS = 48, 0.2, 256, 5
 PARAMS = {"width": WIDTH, "dropout": DROPOUT, "batch_size": BATCH, "epochs": 1}
 
 
@@ -56,7 +54,8 @@ def random_block(rng):
     return Block(columns, cells[STEPS - 1 :: STEPS], np.arange(ROWS), steps=steps)
 
 
-def main():
+def measure(options: Options) -> Result:
+    torch.set_num_threads(1)
     rng, rows = np.random.default_rng(0), np.arange(ROWS)
     block, static = random_block(rng), rng.normal(size=(ROWS, STATIC)).astype(np.float32)
     labels = (rng.random(ROWS) < 0.1).astype(np.float32)
@@ -70,19 +69,19 @@ def main():
             model.fit(examples, None)
 
     epochs = {
-        "ehrdrift, same tensors": lambda: model.fit(examples, None),
-        "ehrdrift, encoding each batch": encoding_each_batch,
-        "plain PyTorch": lambda: plain_epoch(*tensors),
+        "ehrdrift, on the same tensors": lambda: model.fit(examples, None),
+        "ehrdrift, encoding each batch as for a large group": encoding_each_batch,
+        "Plain PyTorch": lambda: plain_epoch(*tensors),
     }
     seconds = {name: [] for name in epochs}
-    for _ in range(ROUNDS + 1):
+    for _ in range(1 + (1 if options.quick else EPOCHS * options.rounds)):
         for name, epoch in epochs.items():
             started = time.process_time()
             epoch()
             seconds[name].append(time.process_time() - started)
-    for name, (_warm_up, *times) in seconds.items():
-        print(f"{name}: {median(times):.2f} CPU s ({min(times):.2f} to {max(times):.2f})")
-
-
-if __name__ == "__main__":
-    main()
+    return Result(
+        [
+            {"Loop": name, "CPU seconds": figure(median(times))}
+            for name, (_warm_up, *times) in seconds.items()
+        ]
+    )

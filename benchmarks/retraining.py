@@ -1,56 +1,46 @@
-"""Times the default policies' back-test over 12 periods, beside a loop that refits for each.
-
-    python benchmarks/retraining.py [--nhamcs visits_2015_2021.csv.gz]
-
-Both start from one file, get the same cores, and bootstrap AUROC and O:E at every step.
-"""
-
-import argparse
-from pathlib import Path
+"""The default policies' back-test over 12 periods, beside a loop that refits for each."""
 
 import pandas as pd
 
-from contest import BOOTSTRAPS, contest_options, peer_job, run_peer, run_study, studies
+from contest import run_peer, run_study
+from harness import Options, Result, Row, costs, medians, require_close
+from table_studies import peer_job, studies
+
+# Not `triggered`, whose updates fall in other periods when the models differ by chance.
+COMPARED = ("never", "cumulative", "sliding")
+AUROC_AGREEMENT = 0.025
 
 
-def compare(name: str, study: dict, folder: Path, options: argparse.Namespace) -> None:
+def measure(options: Options) -> Result:
+    rows = [
+        {"Data": "" if place else name} | row
+        for name, study in studies(options)
+        for place, row in enumerate(compare(study, options))
+    ]
+    return Result(rows, peers=["lightgbm", "scors"])
+
+
+def compare(study: dict, options: Options) -> list[Row]:
     halves = len(study["data"]["time"]) > 1
     study = study | {
         "periods": "half" if halves else "year",
         "reference": "held_out",
-        "refits": 1,
         "metrics": ["auroc", "oe"],
-        "bootstraps": BOOTSTRAPS,
         "analyses": {"retraining": {}},
     }
-    job = peer_job(study, options) | {"training_periods": 1 + halves}
-    rounds = [
-        (run_study(study, folder, options.cores), run_peer("retraining", job, folder))
-        for _ in range(options.rounds)
-    ]
-    (ours, tables), (loop, found) = (
-        sorted(runs, key=lambda run: run[0].seconds)[len(runs) // 2]
-        for runs in zip(*rounds, strict=True)
+    job = peer_job(study) | {"training_periods": 1 + halves}
+    (ours, tables), (loop, found) = medians(
+        options,
+        lambda: run_study(study, options.folder),
+        lambda: run_peer("retraining", job, options.folder),
     )
     steps = pd.read_csv(tables / "retraining/steps.csv").query("metric == 'auroc'")
-    print(f"\n### {name}, {steps.period.nunique()} periods\n")
-    print("| Tool | Seconds | Times ours | CPU seconds | Peak MB |\n|---|--:|--:|--:|--:|")
-    for tool, timing in {"ehrdrift": ours, "loop": loop}.items():
-        speed = f"{timing.seconds:.1f} | {timing.seconds / ours.seconds:.1f}"
-        print(f"| {tool} | {speed} | {timing.cpu_seconds:.0f} | {timing.peak_mb:.0f} |")
-    print("\n| Policy | Mean AUROC: ehrdrift, loop | Updates |\n|---|--:|--:|")
-    for policy, own in steps.groupby("policy", sort=False):
-        auroc = f"{own.estimate.mean():.3f}, {found[policy]['auroc']:.3f}"
-        print(
-            f"| {policy} | {auroc} | {own.updated.sum()}, {found[policy]['updates']} |", flush=True
-        )
-
-
-def main() -> None:
-    options = contest_options(__doc__).parse_args()
-    for name, study, folder in studies(options):
-        compare(name, study, folder, options)
-
-
-if __name__ == "__main__":
-    main()
+    own = steps.groupby("policy").estimate.mean()
+    theirs = {policy: found[policy]["auroc"] for policy in COMPARED}
+    for policy, auroc in theirs.items():
+        require_close(f"Mean AUROC of `{policy}`", abs(own[policy] - auroc), AUROC_AGREEMENT)
+    heading = "Mean AUROC: " + ", ".join(f"`{policy}`" for policy in COMPARED)
+    return [
+        {"Tool": tool, **costs(timing, ours), heading: ", ".join(f"{by[p]:.3f}" for p in COMPARED)}
+        for tool, timing, by in (("ehrdrift", ours, own), ("loop", loop, theirs))
+    ]

@@ -1,12 +1,9 @@
 """Twenty seeds at the domain adaptation paper's shape, beside a plain PyTorch loop over seeds.
 
-    python benchmarks/seeds.py [--device cuda]
-
 It needs only torch, NumPy and SciPy: ehrdrift's training loop is read from this checkout. Both
 take the same number of steps, from the same kind of start, with dropout and Adam alike.
 """
 
-import argparse
 import sys
 import time
 from functools import partial
@@ -25,9 +22,12 @@ from ehrdrift.models.neural import loop
 from ehrdrift.models.neural.inputs import Inputs
 from ehrdrift.models.neural.network import Network
 from ehrdrift.models.neural.objectives import ERM
+from harness import Options, Result, figure, medians, require_close
+from timing import Timing
 
 ROWS, HELD_OUT, COLUMNS, FILLED = 25_000, 4_000, 30_000, 0.015
 WIDTH, BATCH, DROPOUT, RATE = 128, 256, 0.5, 1e-4
+LOSS_AGREEMENT = 0.01
 
 
 def simulated(rng):
@@ -46,17 +46,17 @@ def simulated(rng):
     return matrix, labels.astype(np.float32)
 
 
-def ours(matrix, labels, options):
+def ours(matrix, labels, steps, device):
     params = SimpleNamespace(
         **{"width": WIDTH, "dropout": DROPOUT, "learning_rate": RATE, "rate_decay": 1.0},
-        **{"batch_size": BATCH, "batches_per_epoch": options.steps, "epochs": 1, "patience": 0},
+        **{"batch_size": BATCH, "batches_per_epoch": steps, "epochs": 1, "patience": 0},
     )
     training = Examples(Inputs(matrix[:ROWS], []), labels[:ROWS], np.arange(ROWS))
     held_out = Inputs(matrix[ROWS:], [])
 
     def run(seeds):
         torch.manual_seed(seeds[0])
-        with torch.device(options.device):
+        with torch.device(device):
             network = Network(COLUMNS, [], 2, params, log_odds(labels), len(seeds))
         loop.train(network, training, None, params, seeds, ERM())
         return lambda: loop.logits(network, held_out)
@@ -64,25 +64,23 @@ def ours(matrix, labels, options):
     return run
 
 
-def plain(matrix, labels, options, fused=None):
+def plain(matrix, labels, steps, device, fused=None):
     """The whole matrix is made dense once, on the device, which is its quickest form."""
-    dense = torch.from_numpy(matrix.toarray()).to(options.device)
-    targets = torch.from_numpy(labels).to(options.device)
+    dense = torch.from_numpy(matrix.toarray()).to(device)
+    targets = torch.from_numpy(labels).to(device)
 
     def run(seeds):
         torch.manual_seed(seeds[0])
-        with torch.device(options.device):
+        with torch.device(device):
             network = nn.Sequential(
                 *(nn.Linear(COLUMNS, WIDTH), nn.LeakyReLU(), nn.Dropout(DROPOUT)),
                 *(nn.Linear(WIDTH, WIDTH), nn.LeakyReLU(), nn.Dropout(DROPOUT)),
                 nn.Linear(WIDTH, 1),
             )
-            order = torch.cat(
-                [torch.randperm(ROWS) for _ in range(options.steps * BATCH // ROWS + 1)]
-            )
+            order = torch.cat([torch.randperm(ROWS) for _ in range(steps * BATCH // ROWS + 1)])
         nn.init.constant_(network[-1].bias, log_odds(labels))
         optimiser = torch.optim.Adam(network.parameters(), RATE, fused=fused)
-        for batch in order.split(BATCH)[: options.steps]:
+        for batch in order.split(BATCH)[:steps]:
             optimiser.zero_grad()
             logits = network(dense[batch]).squeeze(1)
             nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
@@ -96,49 +94,55 @@ def log_odds(labels):
     return float(np.log(labels[:ROWS].mean() / (1 - labels[:ROWS].mean())))
 
 
-def timed(run, seeds, truth):
-    started = time.perf_counter()
-    predict = run(seeds)
-    if truth.is_cuda:
-        torch.cuda.synchronize()
-    seconds, scores = time.perf_counter() - started, predict()
-    log_loss = nn.functional.binary_cross_entropy_with_logits
-    return seconds, [log_loss(own, truth).item() for own in scores]
+def timed(prepare, groups, truth):
+    """The time of training every group of seeds, and each seed's held-out loss."""
+    run, seconds, cpu_seconds, losses = prepare(), 0.0, 0.0, []
+    run(groups[0])  # the first call imports modules and loads kernels
+    for seeds in groups:
+        started, cpu_started = time.perf_counter(), time.process_time()
+        predict = run(seeds)
+        if truth.is_cuda:
+            torch.cuda.synchronize()
+        seconds += time.perf_counter() - started
+        cpu_seconds += time.process_time() - cpu_started
+        log_loss = nn.functional.binary_cross_entropy_with_logits
+        losses += [log_loss(own, truth).item() for own in predict()]
+    return Timing(seconds, cpu_seconds), np.array(losses)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--steps", type=int, default=200)
-    parser.add_argument("--threads", type=int, default=1, help="a fit's job has one")
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
+def measure(options: Options) -> Result:
+    torch.set_num_threads(1)  # as a fit's job has
+    seeds, steps = (2, 10) if options.quick else (20, 200)
     matrix, labels = simulated(np.random.default_rng(0))
     truth = torch.from_numpy(labels[ROWS:]).to(options.device)
-    one_by_one = [[seed] for seed in range(options.seeds)]
-    together = [list(range(options.seeds))] if truth.is_cuda else one_by_one
+    one_by_one = [[seed] for seed in range(seeds)]
     contestants = {
-        "ehrdrift": (ours, together),
-        "plain PyTorch": (plain, one_by_one),
-        "the same with fused Adam, 3 seeds": (partial(plain, fused=True), one_by_one[:3]),
+        "ehrdrift": (ours, [list(range(seeds))] if truth.is_cuda else one_by_one),
+        # A loop over seeds costs the same for each, so three give its rate.
+        "Plain PyTorch, dense batches": (plain, one_by_one[:3]),
+        "The same with fused Adam": (partial(plain, fused=True), one_by_one[:3]),
     }
-    constant = nn.functional.binary_cross_entropy(truth.mean().expand_as(truth), truth)
-    print(f"{matrix.nnz / np.prod(matrix.shape):.1%} filled; a constant's loss is {constant:.4f}\n")
-    print("| Loop | ms a step and seed | Times ours | Validation loss (SD) |\n|---|--:|--:|--:|")
-    fastest = None
-    for name, (prepare, groups) in contestants.items():
-        run = prepare(matrix, labels, options)
-        timed(run, groups[0], truth)  # the first call imports modules and loads kernels
-        seconds, losses = zip(*(timed(run, seeds, truth) for seeds in groups), strict=True)
-        step, losses = (
-            1000 * sum(seconds) / options.steps / sum(map(len, groups)),
-            np.concatenate(losses),
+    runs = medians(
+        options,
+        *(
+            partial(timed, partial(prepare, matrix, labels, steps, options.device), groups, truth)
+            for prepare, groups in contestants.values()
+        ),
+    )
+    rows, (own, own_losses) = [], runs[0]
+    for name, (timing, losses) in zip(contestants, runs, strict=True):
+        require_close("Validation loss", abs(losses.mean() - own_losses.mean()), LOSS_AGREEMENT)
+        a_seed = timing.seconds / len(losses)
+        rows.append(
+            {
+                "Loop": name,
+                "Seeds": str(len(losses)),
+                "ms a step and seed": figure(1000 * a_seed / steps),
+                "Times ehrdrift's": "" if timing is own else figure(a_seed * seeds / own.seconds),
+                "Validation loss (SD over seeds)": f"{losses.mean():.3f} ({losses.std():.3f})",
+            }
         )
-        fastest = fastest or step
-        loss = f"{losses.mean():.4f} ({losses.std():.4f})"
-        print(f"| {name} | {step:.2f} | {step / fastest:.1f} | {loss} |")
-
-
-if __name__ == "__main__":
-    main()
+    constant = nn.functional.binary_cross_entropy(truth.mean().expand_as(truth), truth)
+    device = torch.cuda.get_device_name() if truth.is_cuda else "one core"
+    note = f"On {device}, with torch {torch.__version__}. A constant's loss is {constant:.3f}."
+    return Result(rows, note=note)
