@@ -4,29 +4,41 @@ import ast
 import hashlib
 import inspect
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from ehrdrift.errors import StudyError
-from ehrdrift.registry import load
+from ehrdrift.plan.libraries import LIBRARIES, release
+from ehrdrift.registry import ALGORITHMS, METRICS, load
 
 SOURCE_ROOT = Path(__file__).parents[2]
 # Parsing only the import statements is many times quicker than parsing whole files.
 IMPORT = re.compile(r"^ *((?:from|import) ehrdrift[^\n(]*(?:\([^)]*\))?)", re.MULTILINE)
+TOP_LEVEL = re.compile(r"^ *(?:from|import) (\w+)", re.MULTILINE)
+LOOKUP = re.compile(r"\bload\(([A-Z_]+)\[")
+# A job may load any entry of these. Of the registry's other tables, the plan selects the entry.
+LOADED_BY_JOBS = {"ALGORITHMS": ALGORITHMS, "METRICS": METRICS}
 
 
 @cache
 def code_digest(script: Path, selected: tuple[str, ...] = ()) -> str:
-    """Covers the script, the selected import paths, and all they reach within the package."""
-    script_text = script.read_text(encoding="utf-8")
-    waiting = {*_imports(script_text), *(path.split(":")[0] for path in selected)}
-    reached: dict[str, str] = {}
+    """Covers the script, the selected import paths, all they reach, and their libraries."""
+    texts = [script.read_text(encoding="utf-8")]
+    texts += (text for name in reached(script, selected) for text in (name, _source(name)))
+    libraries = {name for text in texts for name in _libraries(text)}
+    return _digest([*texts, *(f"{name} {release(name)}" for name in sorted(libraries))])
+
+
+def reached(script: Path, selected: Iterable[str] = ()) -> list[str]:
+    """The names within the package that such a job can import."""
+    waiting = {*_imports(script.read_text(encoding="utf-8")), *map(_module, selected)}
+    found: set[str] = set()
     while waiting:
-        module = waiting.pop()
-        reached[module] = _source(module)
-        waiting |= _imports(reached[module]) - reached.keys()
-    return _digest([script_text, *(text for pair in sorted(reached.items()) for text in pair)])
+        found.add(module := waiting.pop())
+        waiting |= (_imports(_source(module)) | _looked_up(module)) - found
+    return sorted(found)
 
 
 def template_digest() -> str:
@@ -36,15 +48,21 @@ def template_digest() -> str:
 
 @cache
 def outside_digest(model: str, import_path: str) -> str:
-    """Covers the file of a classifier that the study names by its import path."""
+    """Covers a classifier that the study names: its file, its bases' files, and their releases."""
     try:
-        file = inspect.getfile(load(import_path))
+        inspect.getfile(classifier := load(import_path))
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise StudyError(
             f"models.{model}.type: '{import_path}' is not a class that can be imported: {error}. "
             "Correct the path, or install its package."
         ) from None
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
+    texts = []
+    for name in sorted({kind.__module__ for kind in getattr(classifier, "__mro__", [classifier])}):
+        package = name.partition(".")[0]
+        if package not in sys.stdlib_module_names:
+            content = Path(inspect.getfile(sys.modules[name])).read_bytes()
+            texts += [hashlib.sha256(content).hexdigest(), release(package)]
+    return _digest(texts)
 
 
 @cache
@@ -64,6 +82,23 @@ def _imports(source: str) -> frozenset[str]:
             case [ast.Import(names=aliases)]:
                 names |= {alias.name for alias in aliases}
     return frozenset(names)
+
+
+@cache
+def _looked_up(module: str) -> frozenset[str]:
+    if module.startswith("ehrdrift.study."):  # which only checks the study against the registry
+        return frozenset()
+    tables = (LOADED_BY_JOBS.get(name, {}) for name in LOOKUP.findall(_source(module)))
+    return frozenset(_module(path) for table in tables for path in table.values())
+
+
+@cache
+def _libraries(source: str) -> frozenset[str]:
+    return frozenset(LIBRARIES.keys() & TOP_LEVEL.findall(source))
+
+
+def _module(import_path: str) -> str:
+    return import_path.partition(":")[0]
 
 
 def _digest(texts: Iterable[str]) -> str:

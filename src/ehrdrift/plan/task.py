@@ -6,7 +6,7 @@ from ehrdrift.analyses.batches import Batch
 from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
-from ehrdrift.registry import ANALYSES, METRICS, MODELS, OUTCOMES, load
+from ehrdrift.registry import ANALYSES, MODELS, OUTCOMES, load
 from ehrdrift.study.calendar import parse_span
 from ehrdrift.study.files import parquet_files
 from ehrdrift.study.groups import Features, LookBack
@@ -120,7 +120,7 @@ class TaskPlan:
                 *(step for key in blocks for step in self.blocks[key]),
                 *(step for steps in fits.values() for step in steps.values()),
             ],
-            selected=[summarise, *METRICS.values()],
+            selected=[summarise],
             salt=repr(list(fits)),
         )
 
