@@ -6,10 +6,13 @@ rule fit:
         **OUTPUTS["fit"],
     log:
         LAYOUT.log("fit", "task", "model", "batch", "digest"),
-    threads: 1
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("fit")
     resources:
-        mem_mb=memory(2000),
-        runtime=240,
+        mem_mb=memory_of("fit"),
+        runtime=runtime_of("fit"),
+        gpu=gpus_of("fit"),
     params:
         arguments=arguments_of("fit"),
         errors=str(LAYOUT.errors),
@@ -29,10 +32,12 @@ for analysis in ANALYSES:
             **OUTPUTS[f"summarise_{analysis}"],
         log:
             LAYOUT.log(f"summarise_{analysis}", "task"),
-        threads: 1
+        conda:
+            "../envs/ehrdrift.yaml"
+        threads: threads_of(f"summarise_{analysis}")
         resources:
-            mem_mb=memory(2000),
-            runtime=60,
+            mem_mb=memory_of(f"summarise_{analysis}"),
+            runtime=runtime_of(f"summarise_{analysis}"),
         params:
             arguments=arguments_of(f"summarise_{analysis}"),
             errors=str(LAYOUT.errors),

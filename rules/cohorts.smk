@@ -6,10 +6,12 @@ rule cohort:
         **OUTPUTS["cohort"],
     log:
         LAYOUT.log("cohort", "task"),
-    threads: 4
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("cohort")
     resources:
-        mem_mb=memory(2000),
-        runtime=30,
+        mem_mb=memory_of("cohort"),
+        runtime=runtime_of("cohort"),
     params:
         arguments=arguments_of("cohort"),
         errors=str(LAYOUT.errors),
@@ -25,10 +27,12 @@ rule features:
         **OUTPUTS["features"],
     log:
         LAYOUT.log("features", "task", "block", "shard", "digest"),
-    threads: 1
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("features")
     resources:
-        mem_mb=memory(2000),
-        runtime=60,
+        mem_mb=memory_of("features"),
+        runtime=runtime_of("features"),
     params:
         arguments=arguments_of("features"),
         errors=str(LAYOUT.errors),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ehrdrift.errors import StudyError
 from ehrdrift.jobs import take_errors
+from ehrdrift.plan import resources as needs
 from ehrdrift.plan.closing import print_leaks
 from ehrdrift.plan.plan import Plan
 from ehrdrift.registry import ANALYSES
@@ -32,17 +33,37 @@ except StudyError as error:
 LAYOUT = PLAN.graph.layout
 OUTPUTS = LAYOUT.outputs
 
+# One GPU job at a time on this machine, unless `--resources gpu=N`. A cluster deals out its own.
+if workflow.resource_settings.nodes is None and "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", 1)
+
+
+def step_of(rule, wildcards):
+    return PLAN.graph.step(rule, dict(wildcards.items()))
+
 
 def inputs_of(rule):
-    return lambda wildcards: PLAN.graph.step(rule, dict(wildcards.items())).inputs
+    return lambda wildcards: step_of(rule, wildcards).inputs
 
 
 def arguments_of(rule):
-    return lambda wildcards: PLAN.graph.step(rule, dict(wildcards.items())).arguments
+    return lambda wildcards: step_of(rule, wildcards).arguments
 
 
-def memory(megabytes):
-    return lambda wildcards, attempt: megabytes * attempt
+def threads_of(rule):
+    return lambda wildcards: needs.threads(rule, step_of(rule, wildcards))
+
+
+def memory_of(rule):
+    return lambda wildcards, attempt: needs.mem_mb(rule, step_of(rule, wildcards), attempt)
+
+
+def runtime_of(rule):
+    return lambda wildcards, attempt: needs.runtime(rule, step_of(rule, wildcards), attempt)
+
+
+def gpus_of(rule):
+    return lambda wildcards: needs.gpus(step_of(rule, wildcards))
 
 
 wildcard_constraints:
@@ -55,12 +76,4 @@ wildcard_constraints:
     task=r"[^/]+",
 
 
-rule version:
-    """Record which version of a step its fixed-name outputs must come from."""
-    output:
-        LAYOUT.marker,
-    localrule: True
-    params:
-        folder=subpath(output[0], parent=True),
-    shell:
-        "rm -f {params.folder:q}/* && touch {output:q}"
+include: "version.smk"

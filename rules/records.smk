@@ -6,10 +6,12 @@ rule simulate:
         folder=directory(OUTPUTS["simulate"]["folder"]),
     log:
         LAYOUT.log("simulate"),
-    threads: 1
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("simulate")
     resources:
-        mem_mb=memory(1000),
-        runtime=30,
+        mem_mb=memory_of("simulate"),
+        runtime=runtime_of("simulate"),
     params:
         arguments=arguments_of("simulate"),
         errors=str(LAYOUT.errors),
@@ -25,10 +27,12 @@ rule table:
         **OUTPUTS["table"],
     log:
         LAYOUT.log("table", "digest"),
-    threads: 4
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("table")
     resources:
-        mem_mb=memory(2000),
-        runtime=30,
+        mem_mb=memory_of("table"),
+        runtime=runtime_of("table"),
     params:
         arguments=arguments_of("table"),
         errors=str(LAYOUT.errors),
@@ -44,10 +48,12 @@ rule events:
         destination=directory(OUTPUTS["events"]["destination"]),
     log:
         LAYOUT.log("events", "shard", "digest"),
-    threads: 4
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("events")
     resources:
-        mem_mb=memory(2000),
-        runtime=60,
+        mem_mb=memory_of("events"),
+        runtime=runtime_of("events"),
     params:
         arguments=arguments_of("events"),
         errors=str(LAYOUT.errors),

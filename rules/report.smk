@@ -6,10 +6,13 @@ rule figures:
         folder=directory(OUTPUTS["figures"]["folder"]),
     log:
         LAYOUT.log("figures", "task", "analysis"),
-    threads: 1
+    localrule: True
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("figures")
     resources:
-        mem_mb=memory(1000),
-        runtime=10,
+        mem_mb=memory_of("figures"),
+        runtime=runtime_of("figures"),
     params:
         arguments=arguments_of("figures"),
         errors=str(LAYOUT.errors),
@@ -25,10 +28,13 @@ rule report:
         **OUTPUTS["report"],
     log:
         LAYOUT.log("report"),
-    threads: 1
+    localrule: True
+    conda:
+        "../envs/ehrdrift.yaml"
+    threads: threads_of("report")
     resources:
-        mem_mb=memory(1000),
-        runtime=10,
+        mem_mb=memory_of("report"),
+        runtime=runtime_of("report"),
     params:
         arguments=arguments_of("report"),
         errors=str(LAYOUT.errors),

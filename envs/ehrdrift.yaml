@@ -1,0 +1,23 @@
+# All that ehrdrift needs but itself. See docs/cluster.md.
+name: ehrdrift
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - jinja2>=3.1
+  - lightgbm>=4.5
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - pyarrow>=17
+  - pydantic>=2.11
+  - pyyaml>=6
+  - scikit-learn>=1.6
+  - scipy>=1.15
+  - xgboost>=3.0
+  - pip
+  - pip:
+      - duckdb>=2.0
+      - snakemake>=9.20,<10

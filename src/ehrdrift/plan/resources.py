@@ -1,0 +1,95 @@
+"""What each job asks of the machine, from the size of what it reads."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ehrdrift.plan.steps import Step
+from ehrdrift.study.networks import WIDTHS
+
+
+class Cost(NamedTuple):
+    """A base, and what each MB of input adds to it."""
+
+    most_threads: int
+    mem_mb: int
+    mem_per_mb: float
+    minutes: int
+    minutes_per_mb: float
+
+
+# DuckDB spills to disk past `sql.MEMORY_LIMIT`, so only what a job takes out of it can grow.
+COSTS = {
+    "simulate": Cost(1, 1000, 1.0, 10, 0.05),
+    "table": Cost(4, 2000, 0.1, 10, 0.02),
+    "events": Cost(4, 2000, 0.1, 10, 0.02),
+    "cohort": Cost(4, 2000, 1.0, 10, 0.05),
+    "features": Cost(1, 2000, 4.0, 10, 0.1),
+    "fit": Cost(1, 1500, 4.0, 30, 0.02),
+    "summarise": Cost(1, 2000, 2.0, 30, 0.1),
+    "figures": Cost(1, 500, 10.0, 10, 0.1),
+    "report": Cost(1, 500, 10.0, 10, 0.1),
+}
+NETWORK_SLOWNESS = 10
+# Many partitions refuse a job of more than a day, which the second attempt then asks for.
+MOST_MINUTES = 12 * 60
+SIMULATED_MB_A_STAY = {False: 0.001, True: 0.005}  # without and with `inpatient_detail`
+
+
+def threads(rule: str, step: Step) -> int:
+    """One more for each MB: small jobs are quicker side by side."""
+    most = _cost(rule).most_threads
+    return min(most, 1 + int(input_mb(rule, step))) if most > 1 else 1
+
+
+def mem_mb(rule: str, step: Step, attempt: int) -> int:
+    cost = _cost(rule)
+    return attempt * math.ceil(cost.mem_mb + cost.mem_per_mb * input_mb(rule, step))
+
+
+def runtime(rule: str, step: Step, attempt: int) -> int:
+    """In minutes."""
+    cost = _cost(rule)
+    work = input_mb(rule, step) * (_passes(step.arguments) if rule == "fit" else 1)
+    return attempt * min(MOST_MINUTES, math.ceil(cost.minutes + cost.minutes_per_mb * work))
+
+
+def gpus(fit: Step) -> int:
+    model, device = (fit.arguments["training"][key] for key in ("model", "device"))
+    if model["type"] == "xgboost":
+        return int(model["params"].get("device", device) != "cpu")
+    return int(model["type"] in WIDTHS and device == "cuda")
+
+
+def input_mb(rule: str, step: Step) -> float:
+    """Zero until every input exists. Snakemake asks again when the job is ready to start."""
+    arguments = step.arguments
+    if rule == "simulate":  # reads nothing, so its output stands in
+        hospital = arguments["hospital"]
+        stays = hospital["stays_per_year"] * (hospital["end"] - hospital["start"] + 1)
+        return stays * SIMULATED_MB_A_STAY[hospital["inpatient_detail"]]
+    # Every shard is an input, but `features` reads one, and a summary loads none.
+    unread = set() if rule == "cohort" else set(arguments.get("records", ()))
+    if rule == "features":
+        unread.remove(arguments["records"][arguments["shard"]])
+    try:
+        return _bytes(Path(path) for path in step.inputs if path not in unread) / 1e6
+    except FileNotFoundError:
+        return 0.0
+
+
+def _cost(rule: str) -> Cost:
+    return COSTS[rule.partition("_")[0]]
+
+
+def _passes(fit: dict[str, Any]) -> int:
+    """Roughly how many boosters' worth of training a batch is."""
+    model, refits = (fit["training"][key] for key in ("model", "refits"))
+    subsets = len(fit["arguments"].get("subsets", ())) or 1
+    candidates = math.prod(map(len, model["grid"].values()))
+    return refits * subsets * candidates * (NETWORK_SLOWNESS if model["type"] in WIDTHS else 1)
+
+
+def _bytes(paths: Iterable[Path]) -> int:
+    return sum(_bytes(path.iterdir()) if path.is_dir() else path.stat().st_size for path in paths)
