@@ -15,6 +15,7 @@ lint: .venv/neural
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
 
 benchmark: .venv/neural
 	$(BIN)/python benchmarks/attribution.py

@@ -12,7 +12,7 @@ import yaml
 
 from studies import ROOT
 
-PARTS = ("Snakefile", "rules", "workflow", "profiles", "config", "src")
+PARTS = ("Snakefile", "rules", "workflow", "profiles", "envs", "config", "src")
 
 
 @dataclass

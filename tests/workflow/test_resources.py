@@ -111,7 +111,7 @@ def test_a_local_run_has_one_gpu_unless_told(tmp_path):
 
     def provided(*flags):
         printed = checkout.run(study, "--until", "table", "--forceall", *flags)
-        return re.search(r"Provided resources: .*gpu=(\d+)", printed)[1]
+        return re.search(r"Provided resources: .*gpu=\D*(\d+)", printed)[1]
 
     assert provided() == "1"
     assert provided("--resources", "gpu=3") == "3"
