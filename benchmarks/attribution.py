@@ -41,6 +41,8 @@ def compare(study: dict, options: Options) -> tuple[list[Row], Target]:
         lambda: peer("paper", sample),
     )
     auroc = subset_aurocs(tables, study)
+    require_same_auroc(auroc, found["auroc"])
+    require_same_auroc(auroc[sample - 1], sampled["auroc"])
     require_same_blame(tables, dict(zip(study["groups"], found["decay"], strict=True)))
     unsampled = sampled["subset_seconds"] * (len(everything) / len(sample) - 1)
     scaled = costs(replace(paper, seconds=paper.seconds + unsampled), ours) | {"CPU seconds": ""}
@@ -62,11 +64,9 @@ def subset_aurocs(tables: Path, study: dict) -> np.ndarray:
 
 
 def auroc_cells(auroc: np.ndarray, ours: np.ndarray | None = None) -> Row:
-    """With ours for the same subsets, it fails unless the means are close."""
     means = {"Mean AUROC: reference, last year": np.mean(auroc, axis=0)}
     if ours is not None:
         means["ehrdrift's, same subsets"] = ours.mean(axis=0)
-        require_close("Mean AUROC", np.abs(np.subtract(*means.values())).max(), AUROC_AGREEMENT)
     return {heading: "{:.3f}, {:.3f}".format(*pair) for heading, pair in means.items()}
 
 
@@ -76,6 +76,10 @@ def at_equal_auroc(work: str, ratio: float, ours: np.ndarray, theirs: np.ndarray
     if (shortfall := np.mean(theirs - ours, axis=0).max()) > AUROC_SHORTFALL:
         return target._replace(measured=f"{target.measured}, AUROC {-shortfall:.3f}", met=False)
     return target
+
+
+def require_same_auroc(ours: np.ndarray, theirs: np.ndarray) -> None:
+    require_close("Mean AUROC", np.abs(np.mean(theirs - ours, axis=0)).max(), AUROC_AGREEMENT)
 
 
 def require_same_blame(tables: Path, decay: dict[str, float]) -> None:

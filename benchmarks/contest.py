@@ -23,9 +23,10 @@ def new_study(study: dict, folder: Path) -> Path:
     return home
 
 
-def snakemake(home: Path, *arguments: object, cores: int = CORES) -> Timing:
+def snakemake(home: Path, *arguments: object, cores: int = CORES, **environment: str) -> Timing:
     command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
-    return timed([*command, "--configfile", "study.yaml", "--cores", cores, *arguments], home)
+    command += ["--configfile", "study.yaml", "--cores", cores, *arguments]
+    return timed(command, home, **environment)
 
 
 def jobs_alone(home: Path, *rules: str, threads: int = CORES) -> Timing:

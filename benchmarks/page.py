@@ -44,7 +44,7 @@ def _table(rows: list[Row]) -> str:
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
     cells = [[row.get(heading, "") for heading in headings] for row in rows]
     rule = [
-        "---" if re.search("[A-Za-z]", "".join(column)) else "--:"
+        "---" if re.search("[A-Za-z]{2}", " ".join(column)) else "--:"
         for column in zip(*cells, strict=True)
     ]
     return "\n".join([_line(headings), f"|{'|'.join(rule)}|", *map(_line, cells)])

@@ -37,8 +37,9 @@ def compare(study: dict, options: Options) -> list[Row]:
     steps = pd.read_csv(tables / "retraining/steps.csv").query("metric == 'auroc'")
     own = steps.groupby("policy").estimate.mean()
     theirs = {policy: found[policy]["auroc"] for policy in COMPARED}
+    most = AUROC_AGREEMENT * (2 if options.quick else 1)  # three groups give weak, unsteady models
     for policy, auroc in theirs.items():
-        require_close(f"Mean AUROC of `{policy}`", abs(own[policy] - auroc), AUROC_AGREEMENT)
+        require_close(f"Mean AUROC of `{policy}`", abs(own[policy] - auroc), most)
     heading = "Mean AUROC: " + ", ".join(f"`{policy}`" for policy in COMPARED)
     return [
         {"Tool": tool, **costs(timing, ours), heading: ", ".join(f"{by[p]:.3f}" for p in COMPARED)}

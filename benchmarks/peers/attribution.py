@@ -8,6 +8,7 @@ paper's recipe: 1,000 trees at rate 0.01 with patience 100, and a scikit-learn b
 """
 
 import json
+import os
 import time
 from multiprocessing import get_context
 
@@ -64,6 +65,7 @@ def shapley(games):
 
 
 table = read_table()
+read, cpu_read = time.perf_counter(), sum(os.times()[:4])
 parts = split(table)
 encoders = (encode(table, group, np.concatenate(parts[:2])) for group in JOB["groups"].values())
 BLOCKS = [list(map(encoder, parts)) for encoder in encoders]
@@ -74,7 +76,8 @@ started = time.perf_counter()
 with get_context("fork").Pool(JOB["cores"]) as pool:
     found = np.array(pool.map(worth, JOB["coalitions"], chunksize=1))
 result = {"subset_seconds": time.perf_counter() - started, "auroc": found[:, :, 0].tolist()}
-if len(found) == 2 ** len(BLOCKS) - 1:
+result["fit_stage"] = time.perf_counter() - read, sum(os.times()[:4]) - cpu_read
+if JOB["bootstraps"] and len(found) == 2 ** len(BLOCKS) - 1:
     found = np.concatenate([np.full_like(found[:1], 0.5), found])
     for name, games in {"initial": found[:, 0], "decay": found[:, 0] - found[:, 1]}.items():
         values = np.array(list(shapley(games.T)))
