@@ -48,7 +48,7 @@ def compare(size: int, options: Options) -> tuple[Row, Target]:
         )
 
     replicates(CHECKED)  # loads the kernels
-    shared = np.ascontiguousarray(bootstrap_weights(units, range(1 + CHECKED)).T, np.float32)
+    shared = bootstrap_weights(units, range(1 + CHECKED)).T.copy()
     np.savez(options.folder / "scores.npz", labels=labels, scores=models, weights=shared)
 
     def ours() -> Run:

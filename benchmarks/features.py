@@ -55,12 +55,7 @@ def compare(
     home = new_study(study, options.folder)
     snakemake(home, "--until", "cohort")
     samples = write_labels(home, meds)
-    job = {
-        "events": f"{meds}/data/*.parquet",
-        "labels": f"{meds}/labels/data/*.parquet",
-        "windows": WINDOWS,
-        "destination": f"{meds}/features.parquet",
-    }
+    job = query_job(meds)
     contestants = {
         OURS: lambda: (snakemake(home, "--until", "features", "--forcerun", "features"), None),
         ALONE: lambda: (jobs_alone(home, "features"), None),
@@ -69,16 +64,29 @@ def compare(
     } | ({MEDS_TAB: lambda: run_meds_tab(meds)} if with_meds_tab else {})
     runs = medians(options, *contestants.values())
     timings = {tool: timing for tool, (timing, _) in zip(contestants, runs, strict=True)}
-    theirs = pd.read_parquet(job["destination"]).astype({"code": "category"})
+    theirs = pd.read_parquet(job["destination"])
     for window in WINDOWS:
-        shards = sorted(home.glob(f"results/_steps/features/*/groups.{window}/*/*.pickle"))
-        require_same_cells(Block.from_shards(shards, np.zeros(samples, np.uint64)), theirs, window)
+        require_same_cells(stored_block(home, window, samples), theirs, window)
     size = {"Events": f"{events:,}", "Samples": f"{samples:,}"}
     rows = [
         (size if tool == OURS else {}) | {"Tool": tool} | costs(timing, timings[OURS])
         for tool, timing in timings.items()
     ]
     return rows, timings
+
+
+def query_job(meds: Path) -> dict:
+    return {
+        "events": f"{meds}/data/*.parquet",
+        "labels": f"{meds}/labels/data/*.parquet",
+        "windows": WINDOWS,
+        "destination": f"{meds}/features.parquet",
+    }
+
+
+def stored_block(home: Path, window: str, samples: int) -> Block:
+    shards = sorted(home.glob(f"results/_steps/features/*/groups.{window}/*/*.pickle"))
+    return Block.from_shards(shards, np.zeros(samples, np.uint64))
 
 
 def write_labels(home: Path, meds: Path) -> int:
@@ -130,7 +138,7 @@ def require_same_cells(block: Block, theirs: pd.DataFrame, window: str) -> None:
         cells = block.matrix[:, list(own.values())].sorted_indices().tocoo()
         values = theirs[f"{window}_{name}"]
         kept = theirs[values > 0 if name == "count" else values.notna()]
-        column = kept.code.cat.set_categories(list(own)).cat.codes.to_numpy()
+        column = pd.Index(list(own)).get_indexer(kept.code)
         order = np.lexsort((column, kept["sample"]))
         expected = (kept["sample"], column, kept[values.name])
         pairs = zip((cells.row, cells.col, cells.data), expected, strict=True)

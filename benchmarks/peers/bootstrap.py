@@ -9,29 +9,30 @@ from common import JOB
 import numpy as np
 from scors import Order, scors
 
+DESCENDING = Order.DESCENDING
+BLOCK = 8  # replicates, which stay in the cache
+
 
 def resamples(rows, rng):
-    counts = np.empty((JOB["bootstraps"], rows), dtype=np.float32)
+    counts = np.empty((JOB["bootstraps"], rows), dtype=np.uint8)
     for own in counts:
         own[:] = np.bincount(rng.integers(rows, size=rows), minlength=rows)
     return counts
 
 
 def replicates(labels, scores, counts):
-    """Each model is sorted once, and the typed functions skip the wrappers' checks."""
+    """The quickest form found: one sort, the typed functions, and doubles gathered as bytes."""
     order = np.argsort(-scores)
-    labels, scores, found = labels[order], scores[order], []
-    for own in counts:
-        weights, top = own.take(order, mode="clip"), 0
-        while not weights[top]:  # average precision is NaN if the top row has no weight
-            top += 1
-        y, s, w = labels[top:], scores[top:], weights[top:]
-        found.append(
-            (
-                scors.roc_auc_bool_f32(y, s, weights=w, order=Order.DESCENDING),
-                scors.average_precision_bool_f32(y, s, weights=w, order=Order.DESCENDING),
+    labels, scores, found = labels[order], scores[order].astype(np.float64), []
+    for first in range(0, len(counts), BLOCK):
+        for weights in counts[first : first + BLOCK].take(order, 1, mode="clip").astype(np.float64):
+            y, s, w = labels, scores, weights
+            while not w[0]:  # average precision is NaN if the top row has no weight
+                y, s, w = y[1:], s[1:], w[1:]
+            auroc = scors.roc_auc_bool_f64(y, s, weights=w, order=DESCENDING)
+            found.append(
+                (auroc, scors.average_precision_bool_f64(y, s, weights=w, order=DESCENDING))
             )
-        )
     return found
 
 
