@@ -6,6 +6,7 @@ rule fit:
         **OUTPUTS["fit"],
     log:
         LAYOUT.log("fit", "task", "model", "batch", "digest"),
+    priority: 1  # before summaries. Among fits, the scheduler takes the largest input first.
     conda:
         "../envs/ehrdrift.yaml"
     threads: threads_of("fit")

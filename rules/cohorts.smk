@@ -27,6 +27,7 @@ rule features:
         **OUTPUTS["features"],
     log:
         LAYOUT.log("features", "task", "block", "shard", "digest"),
+    priority: 2
     conda:
         "../envs/ehrdrift.yaml"
     threads: threads_of("features")
