@@ -2,9 +2,13 @@
 
 from snakemake.utils import min_version
 
+from ehrdrift.plan.closing import close_run, print_failure, print_remarks
+from ehrdrift.plan.opening import open_run
+
 min_version("9.20")
 
 
+include: "rules/shortcuts.smk"
 include: "rules/common.smk"
 include: "rules/records.smk"
 include: "rules/cohorts.smk"
@@ -15,25 +19,27 @@ include: "rules/report.smk"
 rule all:
     default_target: True
     input:
-        # Snakemake makes a missing file only if it is asked for, or a job that must run reads it.
-        PLAN.graph.markers,
-        **PLAN.report.outputs,
+        PLAN.graph.targets,
 
 
 # Not in `onsuccess`, which Snakemake skips when there is nothing to do.
 if workflow.is_main_process:
-    atexit.register(print_leaks, PLAN.report)
+    atexit.register(print_remarks, PLAN.graph, PLAN.report)
 
 
 onstart:
-    take_errors(LAYOUT.errors)
+    try:
+        open_run(PLAN.graph)
+    except StudyError as error:
+        atexit.unregister(print_remarks)
+        print(f"\nehrdrift: {error}", file=sys.stderr)
+        sys.exit(1)
 
 
 onsuccess:
-    print(f"\nThe report is at {PLAN.report.outputs['page']}", file=sys.stderr)
+    close_run(PLAN.report)
 
 
 onerror:
-    atexit.unregister(print_leaks)
-    for message in take_errors(LAYOUT.errors):
-        print(f"\nehrdrift: {message}", file=sys.stderr)
+    atexit.unregister(print_remarks)
+    print_failure(LAYOUT)

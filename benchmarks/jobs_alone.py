@@ -30,6 +30,7 @@ def run_jobs(study: Path, rules: list[str]) -> None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         snakemake = SimpleNamespace(
             params=SimpleNamespace(arguments=step.arguments, errors=str(plan.graph.layout.errors)),
+            input=step.inputs,
             output=Outputs(step.outputs),
             log=[str(plan.study.output / "job.log")],
         )

@@ -5,9 +5,7 @@ import sys
 from pathlib import Path
 
 from ehrdrift.errors import StudyError
-from ehrdrift.jobs import take_errors
 from ehrdrift.plan import resources as needs
-from ehrdrift.plan.closing import print_leaks
 from ehrdrift.plan.plan import Plan
 from ehrdrift.registry import ANALYSES
 from ehrdrift.study.reading import read_study

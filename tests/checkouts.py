@@ -26,16 +26,23 @@ class Checkout:
             copy(ROOT / part, root / part)
         return cls(root)
 
-    def snakemake(self, study, *flags, cores=2):
+    def command(self, study, *flags, cores=2, name="study"):
         """With no study, the demo."""
         if study is not None:
             text = study if isinstance(study, str) else yaml.safe_dump(study, sort_keys=False)
-            (self.root / "study.yaml").write_text(text)
-            flags = (*flags, "--configfile", "study.yaml")
+            (self.root / f"{name}.yaml").write_text(text)
+            flags = (*flags, "--configfile", f"{name}.yaml")
+        return [sys.executable, "-m", "snakemake", "--cores", str(cores), *flags]
+
+    @property
+    def environment(self):
+        return os.environ | {"PYTHONPATH": str(self.root / "src")}
+
+    def snakemake(self, study, *flags, **options):
         return subprocess.run(
-            [sys.executable, "-m", "snakemake", "--cores", str(cores), *flags],
+            self.command(study, *flags, **options),
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "src")},
+            env=self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

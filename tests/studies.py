@@ -81,6 +81,7 @@ def run_study(folder, skip=("figures", "report"), **study):
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         snakemake = SimpleNamespace(
             params=SimpleNamespace(arguments=step.arguments, errors=str(errors)),
+            input=step.inputs,
             output=Namedlist(fromdict=step.outputs),
             log=[str(plan.study.output / "job.log")],
         )

@@ -3,3 +3,5 @@
 rerun-triggers: [mtime]
 rerun-incomplete: true
 scheduler: greedy
+# A run locks its own output. Snakemake's lock would outlive a killed run, and need `--unlock`.
+nolock: true

@@ -88,6 +88,23 @@ def test_feature_code_reruns_the_features_and_all_after_them(checkout):
     assert after_editing(checkout, "src/ehrdrift/features/windows.py") == expected
 
 
+def test_another_release_of_a_library_reruns_the_jobs_that_import_it(checkout):
+    def after_installing(library):
+        folders = [checkout.root / "src" / name for name in (library, f"{library}-99.dist-info")]
+        try:
+            for folder in folders:
+                folder.mkdir()
+            (folders[0] / "__init__.py").touch()
+            return checkout.scheduled(STUDY)
+        finally:
+            for folder in folders:
+                shutil.rmtree(folder)
+
+    assert after_installing("lightgbm") == FITS | ANALYSES
+    assert after_installing("duckdb") == EVERYTHING
+    assert after_installing("xgboost") == set()
+
+
 @pytest.mark.parametrize(
     "change", [{"bootstraps": 60}, {"metrics": ["auroc"]}, {"subgroups": ["sex"]}]
 )
@@ -153,5 +170,6 @@ def test_deleting_the_intermediate_files_reruns_nothing(checkout):
     moved = steps.rename(checkout.root / "moved")
     try:
         assert checkout.scheduled(STUDY) == set()
+        assert after_editing(checkout, "src/ehrdrift/report/templates/page.css") == {"report"}
     finally:
         moved.rename(steps)

@@ -1,21 +1,70 @@
 """What the terminal says last."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
+from string import Formatter
 
+from ehrdrift.errors import listed
+from ehrdrift.jobs import take_errors
+from ehrdrift.plan.graph import Graph
+from ehrdrift.plan.layout import Layout
 from ehrdrift.plan.steps import Step
+from ehrdrift.scratch import RUN_FOLDER, remove
 
 MOST_PRINTED = 10
+NEARLY_FULL = 2**20  # bytes
 
 
-def print_leaks(report: Step) -> None:
-    """Only from a summary that is newer than its marker, and so belongs to this study."""
-    summary, marker = Path(report.outputs["summary"]), Path(report.inputs[-1])
-    if not (summary.exists() and marker.exists()):
-        return
-    if summary.stat().st_mtime < marker.stat().st_mtime:
-        return
+def close_run(report: Step) -> None:
+    remove(Path(os.environ[RUN_FOLDER]))
+    if Path(page := report.outputs["page"]).exists():
+        print(f"\nThe report is at {page}", file=sys.stderr)
+
+
+def print_failure(layout: Layout) -> None:
+    full = shutil.disk_usage(layout.output).free < NEARLY_FULL
+    remove(Path(os.environ[RUN_FOLDER]))
+    if full:
+        cause = f"the disk of '{layout.output}' is full. Make room"
+    else:
+        cause = (
+            "a job failed, or was killed, as for lack of memory. "
+            f"Its log is under '{layout.logs}'. Remove the cause"
+        )
+    for message in take_errors(layout.errors) or [f"{cause}, and run the same command again."]:
+        print(f"\nehrdrift: {message}", file=sys.stderr)
+
+
+def print_remarks(graph: Graph, report: Step) -> None:
+    """Only if the report belongs to this study."""
+    if all(Path(path).exists() for path in (report.inputs[-1], report.outputs["summary"])):
+        if folders := _leftovers(graph):
+            print(
+                f"\nLeft from an earlier study, and not updated: {listed(folders)}", file=sys.stderr
+            )
+        _print_leaks(Path(report.outputs["summary"]))
+
+
+def _leftovers(graph: Graph) -> list[Path]:
+    """The folders of tasks and analyses that have a marker, but no job any longer."""
+    layout, found = graph.layout, set()
+    planned = {Path(marker).parent for marker in graph.markers}
+    marked = {path.parent for path in layout.versions.glob("*/**/*") if path.is_file()}
+    for folder in marked - planned:
+        rule, *values = folder.relative_to(layout.versions).parts
+        for pattern in layout.outputs.get(rule, {}).values():
+            names = [name for _, name, _, _ in Formatter().parse(pattern) if name]
+            if len(names) == len(values):
+                path = Path(pattern.format(**dict(zip(names, values, strict=True))))
+                if path.exists() and not path.is_relative_to(layout.steps):
+                    found.add(path if path.is_dir() else path.parent)
+    return sorted(folder for folder in found if found.isdisjoint(folder.parents))
+
+
+def _print_leaks(summary: Path) -> None:
     leaks = json.loads(summary.read_text(encoding="utf-8"))["leaks"]
     lines = [f"Possible leak: {leak['text']}" for leak in leaks[:MOST_PRINTED]]
     if len(leaks) > MOST_PRINTED:

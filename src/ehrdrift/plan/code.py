@@ -12,8 +12,11 @@ from pathlib import Path
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.libraries import LIBRARIES, release
 from ehrdrift.registry import ALGORITHMS, METRICS, load
+from ehrdrift.scratch import stamp
 
 SOURCE_ROOT = Path(__file__).parents[2]
+SOURCE_STAMPS: dict[str, list[int]] = {}
+"""Of each module that went into a digest, so that a job can tell if it has been edited since."""
 # Parsing only the import statements is many times quicker than parsing whole files.
 IMPORT = re.compile(r"^ *((?:from|import) ehrdrift[^\n(]*(?:\([^)]*\))?)", re.MULTILINE)
 TOP_LEVEL = re.compile(r"^ *(?:from|import) (\w+)", re.MULTILINE)
@@ -69,7 +72,10 @@ def outside_digest(model: str, import_path: str) -> str:
 def _source(module: str) -> str:
     """Empty for a name that is no module, such as a class imported from one."""
     file = SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return file.read_text(encoding="utf-8") if file.is_file() else ""
+    if not file.is_file():
+        return ""
+    SOURCE_STAMPS[str(file)] = stamp(file)
+    return file.read_text(encoding="utf-8")
 
 
 @cache

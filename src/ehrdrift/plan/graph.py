@@ -1,19 +1,21 @@
 """The steps of a run, looked up by rule and wildcards."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.layout import Layout
 from ehrdrift.plan.steps import Step, digest_of, plain
+from ehrdrift.scratch import stamp
 
 
 class Graph:
     def __init__(self, output: Path, scripts: Path) -> None:
         self.scripts = scripts
         self.layout = Layout(output)
-        self.markers: list[str] = []
+        self.markers: dict[str, Step] = {}
+        self.stamps: dict[str, list[int]] = {}
         self.steps: dict[tuple[str, frozenset[tuple[str, str]]], Step] = {}
 
     def step(self, rule: str, wildcards: Mapping[str, str]) -> Step:
@@ -38,16 +40,51 @@ class Graph:
     ) -> Step:
         """A job's function receives `settings` and `paths`; only the first goes into its digest."""
         script = self.scripts / f"{rule.partition('_')[0]}.py"
-        digest = digest_of(script, settings | {"salt": salt}, after, files, selected)
-        patterns = self.layout.outputs[rule]
-        inputs = [*map(str, files), *(path for step in after for path in step.outputs.values())]
+        settings, paths = plain(settings), plain(paths)
+        stamps = {str(file): self._stamp(file) for file in files}
+        digest = digest_of(script, settings | {"salt": salt}, after, stamps, selected)
+        patterns, read = self.layout.outputs[rule], set(_texts(paths))
+        inputs = [*stamps, *(path for step in after for path in _needed(step, read))]
+        marker = None
         if any("{digest}" in pattern for pattern in patterns.values()):
             wildcards = wildcards | {"digest": digest}
         else:
             name = "/".join([rule, *wildcards.values()])
             inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
-            self.markers.append(marker)
         outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
-        step = Step(digest, plain(settings | paths), inputs, outputs)
+        step = Step(digest, settings | paths, inputs, outputs)
         self.steps[rule, frozenset(wildcards.items())] = step
+        if marker:
+            self.markers[marker] = step
         return step
+
+    @property
+    def targets(self) -> list[str]:
+        """Snakemake makes a missing file only if it is asked for, or a job that runs reads it."""
+        written = (path for step in self.markers.values() for path in step.outputs.values())
+        kept = (path for path in written if not Path(path).is_relative_to(self.layout.steps))
+        return [*self.markers, *kept]
+
+    def _stamp(self, file: Path) -> list[int]:
+        if str(file) not in self.stamps:
+            # The run would take its own results for data, and overwrite what it reads.
+            if file.resolve().is_relative_to((output := self.layout.output).resolve()):
+                raise StudyError(
+                    f"output: '{output}' holds the input '{file}'. Choose another folder."
+                )
+            self.stamps[str(file)] = stamp(file)
+        return self.stamps[str(file)]
+
+
+def _needed(step: Step, read: set[str]) -> list[str]:
+    """Only what the job reads, or a deleted file that it has no use for would be made again."""
+    outputs = list(step.outputs.values())
+    return [path for path in outputs if path in read] or outputs
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)

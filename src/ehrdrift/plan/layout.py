@@ -9,11 +9,12 @@ STEPS = "_steps"
 
 class Layout:
     def __init__(self, output: Path) -> None:
-        steps = output / STEPS
-        self.errors = steps / "errors"
+        self.output, self.steps = output, (steps := output / STEPS)
+        self.errors, self.scratch = steps / "errors", steps / "scratch"
         # Markers outlive `_steps`, so deleting that folder reruns nothing.
-        self.marker = f"{output}/.versions/{{step}}/{{digest}}"
-        self._logs = f"{steps}/logs"
+        self.versions = output / ".versions"
+        self.marker, self.lock = f"{self.versions}/{{step}}/{{digest}}", self.versions / "lock"
+        self.logs = f"{steps}/logs"
         self.outputs: dict[str, dict[str, str]] = {
             "simulate": {"folder": f"{output}/simulated"},
             "table": {"destination": f"{steps}/table/{{digest}}.parquet"},
@@ -38,4 +39,4 @@ class Layout:
             }
 
     def log(self, rule: str, *wildcards: str) -> str:
-        return "/".join([self._logs, rule, *(f"{{{name}}}" for name in wildcards)]) + ".log"
+        return "/".join([self.logs, rule, *(f"{{{name}}}" for name in wildcards)]) + ".log"

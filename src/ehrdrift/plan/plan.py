@@ -1,9 +1,7 @@
 """Every job of a study. The study file alone fixes them; no data is read."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from ehrdrift.errors import StudyError
 from ehrdrift.plan.code import template_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
@@ -33,7 +31,6 @@ class Plan:
         watched = files + (data.queried_files() if isinstance(data, FlatFiles) else [])
         if isinstance(data, MedsData):
             watched += data.anchor_files() + data.dictionary_files()
-        _require_outside(watched, self.study.output)
         if isinstance(data, TableData):
             return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]
         return [
@@ -68,10 +65,3 @@ class Plan:
             selected=[ANALYSES[name].section for name in tasks[0].tables],
             salt=template_digest(),
         )
-
-
-def _require_outside(files: Sequence[Path], output: Path) -> None:
-    """The run would take its own results for data, and overwrite what it reads."""
-    for file in files:
-        if file.resolve().is_relative_to(output.resolve()):
-            raise StudyError(f"output: '{output}' holds the input '{file}'. Choose another folder.")

@@ -7,7 +7,7 @@ Snakemake notices even without its metadata, and a queued job cannot run on an e
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,14 +34,13 @@ class Step:
 def digest_of(
     script: Path,
     settings: dict[str, Any],
-    after: Iterable[Step] = (),
-    files: Sequence[Path] = (),
-    selected: Iterable[str] = (),
+    after: Iterable[Step],
+    stamps: dict[str, list[int]],
+    selected: Iterable[str],
 ) -> str:
-    """`after` are the steps before this one, `files` the user's, `selected` registry entries."""
-    stats = [(str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+    """`after` are the steps before this one, `stamps` of the user's files, `selected` its code."""
     code = code_digest(script, tuple(selected))
-    identity = [code, plain(settings), [step.digest for step in after], stats]
+    identity = [code, settings, [step.digest for step in after], stamps]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
