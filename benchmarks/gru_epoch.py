@@ -9,8 +9,8 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import nn
 
-from ehrdrift.features.block import Block, Steps
-from ehrdrift.features.entries import Column
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Column, Steps
 from ehrdrift.models.examples import Examples
 from ehrdrift.models.neural import deferred
 from ehrdrift.models.neural.models import GRU

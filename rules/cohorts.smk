@@ -20,7 +20,7 @@ rule cohort:
 
 
 rule features:
-    """Compute one group's raw features for the patients of one shard."""
+    """Compute one group's raw features for one shard of the samples."""
     input:
         inputs_of("features"),
     output:

@@ -41,13 +41,13 @@ rule table:
 
 
 rule events:
-    """Store one shard of the events, with the time at which each is known."""
+    """Find the stays and codes among the events, and parse any format but MEDS."""
     input:
         inputs_of("events"),
     output:
         destination=directory(OUTPUTS["events"]["destination"]),
     log:
-        LAYOUT.log("events", "shard", "digest"),
+        LAYOUT.log("events", "digest"),
     conda:
         "../envs/ehrdrift.yaml"
     threads: threads_of("events")

@@ -5,6 +5,8 @@ from tempfile import mkdtemp
 
 import pandas as pd
 
+from ehrdrift.sources.events import EventRecords
+from ehrdrift.sql import connect
 from studies import run_study
 
 ADMIT, HOME, DIED = "HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE//HOME", "HOSPITAL_DISCHARGE//DIED"
@@ -60,3 +62,14 @@ def seen(run, group="g"):
         {":".join(filter(None, name)): value for name, value in row.dropna().items()}
         for _, row in run.features(group).iterrows()
     ]
+
+
+def stored_events(data, folder):
+    """Every event that `store_events` kept, with the time at which it is known."""
+    with connect() as db:
+        records = EventRecords(db, data, folder)
+        known = records.known(records.codes_where("true"))
+        keys = ("subject_id", "time", "code", "numeric_value")
+        same = " AND ".join(f"events.{key} IS NOT DISTINCT FROM known.{key}" for key in keys)
+        return db.sql(f"""SELECT events.*, known_at FROM events
+            JOIN (SELECT DISTINCT * FROM {known}) known ON {same} ORDER BY ALL NULLS FIRST""").df()

@@ -56,7 +56,9 @@ class Run:
 
     def block(self, group):
         shards = self.output.glob(f"_steps/features/{self.task}/groups.{group}/*/*.pickle")
-        return Block.from_shards(sorted(shards), self.arrays().patient)
+        return Block.from_shards(
+            sorted(shards, key=lambda path: int(path.parent.name)), self.arrays().patient
+        )
 
     def features(self, group):
         """A group's raw features in cohort order, as (feature, detail) columns; NaN if absent."""

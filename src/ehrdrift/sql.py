@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -29,6 +30,7 @@ def connect() -> Iterator[Connection]:
         ) as db,
     ):
         db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        db.execute("SET parquet_metadata_cache = true")
         yield db
 
 
@@ -51,6 +53,11 @@ def text_list(values: Iterable[object]) -> str:
 def is_in(expression: str, values: Iterable[object]) -> str:
     """A membership test that runs as a hash join, however many values there are."""
     return f"{expression} IN (SELECT unnest({text_list(values)}))"
+
+
+def scan(file: Path) -> str:
+    """One of our own Parquet files, whatever its folders are called."""
+    return f"read_parquet({literal(file)}, hive_partitioning = false)"
 
 
 def first_column(db: Connection, query: str) -> list[Any]:

@@ -11,7 +11,7 @@ from ehrdrift.clinical.chart import Chart
 from ehrdrift.cohorts.episodes import create_episodes
 from ehrdrift.registry import OUTCOMES, load
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sources.shards import store_shard
+from ehrdrift.sources.storing import store_events
 from ehrdrift.sql import connect
 from ehrdrift.study.builtin.common import MEASUREMENT_UNITS, OCCURRENCES
 from ehrdrift.study.data import MedsData
@@ -59,10 +59,10 @@ def meds_data(folder, patients, lacking=(), concepts=None, **data):
 @contextmanager
 def opened(folder, patients, **data):
     data = MedsData(**meds_data(folder, patients, **data))
-    shard = Path(data.path).parent / "shard"
-    store_shard(data, 0, data.files(), shard)
+    store = Path(data.path).parent / "store"
+    store_events(data, data.files(), store)
     with connect() as db:
-        records = EventRecords(db, data, [shard])
+        records = EventRecords(db, data, store)
         create_episodes(records)
         yield records
 

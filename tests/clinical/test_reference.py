@@ -7,7 +7,7 @@ from ehrdrift.clinical.chart import Chart
 from ehrdrift.cohorts.episodes import create_episodes
 from ehrdrift.registry import OUTCOMES, load
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sources.shards import store_shard
+from ehrdrift.sources.storing import store_events
 from ehrdrift.sql import connect, literal, scalar
 from ehrdrift.study.data import MimicData
 from ehrdrift.study.tasks import OutcomeTask
@@ -27,10 +27,10 @@ EXACT_STAGES = """(
 @pytest.fixture(scope="module")
 def records(tmp_path_factory):
     demo, derived = open_data("mimic-iv-demo"), open_data("mimic-iv-demo-derived")
-    data, shard = MimicData(format="mimic", path=str(demo)), tmp_path_factory.mktemp("shard")
-    store_shard(data, 0, data.files(), shard)
+    data, store = MimicData(format="mimic", path=str(demo)), tmp_path_factory.mktemp("store")
+    store_events(data, data.files(), store)
     with connect() as db:
-        records = EventRecords(db, data, [shard])
+        records = EventRecords(db, data, store)
         create_episodes(records, "icu")
         for table in ("sepsis3", "sofa", "kdigo_stages", "ventilation"):
             db.execute(f"CREATE TABLE {table} AS FROM {literal(derived / f'{table}.csv.gz')}")

@@ -70,7 +70,7 @@ def test_overlapping_samples_share_their_steps(tmp_path):
 
 
 def test_flattening_keeps_the_values_and_their_masks(run, monkeypatch):
-    monkeypatch.setattr("ehrdrift.features.sequences.CELLS_AT_ONCE", 500)
+    monkeypatch.setattr("ehrdrift.features.stacking.CELLS_AT_ONCE", 500)
     block = run.block("g")
     values, mask = SequenceEncoder.fit(block, TRAIN).transform(block, ALL)
     expected = np.hstack([values.reshape(42, -1), mask[MEANS].reshape(42, -1)])

@@ -83,7 +83,8 @@ def test_a_group_with_nothing_in_it_predicts_a_constant(tmp_path, table, kind):
 
 def test_predicting_in_chunks_changes_nothing(run, monkeypatch):
     whole = scores_in(trainer_of(run, "lightgbm"), 1)
-    monkeypatch.setattr("ehrdrift.models.trainer.ROWS_AT_ONCE", 400)
+    monkeypatch.setattr("ehrdrift.models.trainer.MOST_KEPT_CELLS", 1000)
+    monkeypatch.setattr("ehrdrift.features.stacking.CELLS_AT_ONCE", 700)
     np.testing.assert_array_equal(scores_in(trainer_of(run, "lightgbm"), 1), whole)
 
 

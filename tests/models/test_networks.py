@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from ehrdrift.errors import StudyError
-from ehrdrift.features.block import Block, Steps
-from ehrdrift.features.entries import Column, Encoding
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Column, Encoding, Steps
 from ehrdrift.models.fits import fit_without
 from ehrdrift.models.trainer import Trainer
 from studies import drifting_table, run_study

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sources.shards import store_shard
+from ehrdrift.sources.storing import store_events
 from ehrdrift.study.data import MimicData
-from hospitals import labels, run_data
+from hospitals import labels, run_data, stored_events
 from studies import open_data
 
 TABLES = {
@@ -69,27 +69,26 @@ def download(folder, suffix=".csv", tables=TABLES):
 
 
 def stored(folder, root):
-    data, shard = MimicData(format="mimic", path=str(root)), Path(mkdtemp(dir=folder))
-    store_shard(data, 0, data.files(), shard)
-    return {
-        name: pd.read_parquet(shard / f"{name}.parquet") for name in ("events", "rows", "codes")
-    }
+    data, store = MimicData(format="mimic", path=str(root)), Path(mkdtemp(dir=folder))
+    store_events(data, data.files(), store)
+    tables = {name: pd.read_parquet(store / f"{name}.parquet") for name in ("rows", "codes")}
+    return tables | {"events": stored_events(data, store)}
 
 
 @pytest.fixture(scope="module")
-def shard(tmp_path_factory):
+def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mimic")
     return stored(folder, download(folder))
 
 
-def test_events_and_when_they_are_known(shard):
+def test_events_and_when_they_are_known(store):
     found = [
         (
             row.code,
             None if pd.isna(row.known_at) else f"{row.known_at:%Y-%m-%d %H:%M}",
             None if pd.isna(row.numeric_value) else row.numeric_value,
         )
-        for row in shard["events"].itertuples()
+        for row in store["events"].itertuples()
     ]
     assert found == [
         ("GENDER//F", None, None),
@@ -126,8 +125,8 @@ def test_events_and_when_they_are_known(shard):
     ]
 
 
-def test_every_row_is_kept_or_counted(shard):
-    rows = shard["rows"]
+def test_every_row_is_kept_or_counted(store):
+    rows = store["rows"]
     assert rows.groupby("source").rows.sum().to_dict() == {
         Path(name).name: text.count("\n") for name, text in TABLES.items() if "/d_" not in name
     }
@@ -139,8 +138,8 @@ def test_every_row_is_kept_or_counted(shard):
     }
 
 
-def test_names(shard):
-    assert shard["codes"].set_index("code").name.dropna().to_dict() == {
+def test_names(store):
+    assert store["codes"].set_index("code").name.dropna().to_dict() == {
         "LAB//50821": "pO2",
         "LAB//50821//arterial": "pO2 (arterial)",
         "LAB_ORDER//50821": "pO2 ordered",
@@ -148,9 +147,9 @@ def test_names(shard):
 
 
 @pytest.mark.parametrize("suffix", [".csv.gz", ".parquet"])
-def test_editions_give_the_same_events(tmp_path, shard, suffix):
+def test_editions_give_the_same_events(tmp_path, store, suffix):
     events = stored(tmp_path, download(tmp_path, suffix))["events"]
-    pd.testing.assert_frame_equal(events, shard["events"])
+    pd.testing.assert_frame_equal(events, store["events"])
 
 
 def test_two_tables_are_enough_for_death_but_not_for_kidney_injury(tmp_path):

@@ -10,8 +10,9 @@ import pytest
 
 from ehrdrift.errors import StudyError
 from ehrdrift.sources.concepts import Concepts
-from ehrdrift.sources.shards import store_shard
+from ehrdrift.sources.storing import store_events
 from ehrdrift.study.data import OmopData
+from hospitals import stored_events
 from studies import open_data
 
 PERSON = "person_id,gender_concept_id,year_of_birth\n1,8507,1950"
@@ -28,6 +29,8 @@ class Stored:
     folder: Path
 
     def table(self, name):
+        if name == "events":
+            return stored_events(self.data, self.folder)
         return pd.read_parquet(self.folder / f"{name}.parquet")
 
     def events(self, family, *columns):
@@ -72,7 +75,7 @@ def visits(*rows):
 def store(path, folder, **settings):
     data = OmopData(format="omop", path=str(path), **settings)
     destination = Path(mkdtemp(dir=folder))
-    store_shard(data, 0, data.files(), destination)
+    store_events(data, data.files(), destination)
     return Stored(data, destination)
 
 

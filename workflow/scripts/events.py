@@ -1,5 +1,5 @@
 from ehrdrift.jobs import job
-from ehrdrift.sources.shards import store_shard
+from ehrdrift.sources.storing import store_events
 
 with job(snakemake.log[0], snakemake.output, snakemake.params.errors, snakemake.input) as drafts:
-    store_shard(**snakemake.params.arguments, **drafts)
+    store_events(**snakemake.params.arguments, **drafts)

@@ -24,7 +24,7 @@ class Evidence:
     cohort: Cohort
     evaluation: Evaluation
     data: Data
-    records: list[Path]
+    records: Path
     samples: Path
     fits: dict[str, dict[str, Path]]
     """By model, then by batch."""

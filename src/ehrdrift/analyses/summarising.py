@@ -21,7 +21,7 @@ def summarise_analysis(
     arguments: dict[str, Any],
     evaluation: Evaluation,
     data: Data,
-    records: list[Path],
+    records: Path,
     samples: Path,
     arrays: Path,
     fits: dict[str, dict[str, Path]],

@@ -34,7 +34,7 @@ def build_cohort(
     timeline: Timeline,
     look_back: LookBack,
     seed: int,
-    records: list[Path],
+    records: Path,
     samples: Path,
     arrays: Path,
     cohort: Path,

@@ -1,6 +1,7 @@
 """Stays, with the deaths that belong to them."""
 
 from ehrdrift.sources.events import EventRecords
+from ehrdrift.sql import is_in
 from ehrdrift.study.tasks import StayKind
 
 
@@ -36,11 +37,14 @@ def _create_hospital_stays(records: EventRecords) -> None:
     concepts = records.concepts
     records.db.execute(f"""
         CREATE TABLE hospital_stays AS
-        WITH deaths AS (
-            SELECT subject_id, min(latest) AS death FROM events
+        WITH endings AS MATERIALIZED (
+            SELECT subject_id, code, latest FROM events
+            WHERE {is_in("code", concepts.codes("death") + concepts.codes("discharged_dead"))}
+        ), deaths AS (
+            SELECT subject_id, min(latest) AS death FROM endings
             WHERE {concepts.condition("death")} GROUP BY subject_id
         ), discharged_dead AS (
-            SELECT DISTINCT subject_id, latest AS finish, true AS dead_at_discharge FROM events
+            SELECT DISTINCT subject_id, latest AS finish, true AS dead_at_discharge FROM endings
             WHERE {concepts.condition("discharged_dead")}
         ), ordered AS (
             SELECT *, row_number() OVER (ORDER BY subject_id, start) AS stay,

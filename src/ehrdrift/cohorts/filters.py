@@ -63,8 +63,8 @@ def _by_recent_events(funnel: Funnel, records: EventRecords, task: EventTask, ke
             f"has {name} {when}",
             f"""origin IN (
                 SELECT origin FROM samples ASOF JOIN (
-                    SELECT DISTINCT subject_id AS patient, known_at AS seen FROM events
-                    WHERE {is_in("code", codes)} AND ({filled})
+                    SELECT DISTINCT subject_id AS patient, known_at AS seen
+                    FROM {records.known(codes)} WHERE {filled}
                 ) ON subject_id = patient AND prediction_time >= seen
                 WHERE {recent})""",
         )

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from ehrdrift.errors import StudyError
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import is_in, literal, scalar
+from ehrdrift.sql import literal, scalar
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.tasks import ANY_MEASUREMENT, OutcomeTask
 
@@ -26,12 +26,12 @@ def prediction_times(records: EventRecords, task: OutcomeTask, key: str) -> str:
         steps = f"generate_series(first, greatest(first, last), {literal(task.every)})"
         return f"SELECT stay, unnest({steps}) AS prediction_time FROM {spans}"
     if task.every == (ANY_MEASUREMENT,):
-        measured = "numeric_value NOTNULL"
+        measured = f"{records.known(records.codes_where('valued > 0'))} WHERE numeric_value NOTNULL"
     else:
-        measured = is_in("code", records.concepts.resolve(task.every, f"{key}.every"))
+        measured = records.known(records.concepts.resolve(task.every, f"{key}.every"))
     return f"""
         SELECT stay, known_at AS prediction_time FROM {spans} spans LEFT JOIN (
-            SELECT DISTINCT subject_id, known_at FROM events WHERE {measured}
+            SELECT DISTINCT subject_id, known_at FROM {measured}
         ) moments ON spans.subject_id = moments.subject_id AND known_at BETWEEN first AND last"""
 
 

@@ -11,8 +11,10 @@ from ehrdrift.features.columns import column_features
 from ehrdrift.features.entries import Column, Encoding
 from ehrdrift.features.windows import window_features
 from ehrdrift.patterns import folded
+from ehrdrift.sources.events import EventRecords
 from ehrdrift.sources.records import open_records
 from ehrdrift.sources.table import TableRecords
+from ehrdrift.sql import scalar
 from ehrdrift.study.data import Data
 from ehrdrift.study.groups import Features
 
@@ -26,16 +28,21 @@ def build_features(
     taken: dict[str, Features],
     exact: bool,
     shard: int,
-    records: list[Path],
+    records: Path,
     samples: Path,
     destination: Path,
 ) -> None:
-    with open_records(data, records, samples, only=shard) as opened:
+    with open_records(data, records, samples) as opened:
         if isinstance(opened, TableRecords):
             entries = column_features(opened, group, key, taken, exact)
         else:
-            entries = window_features(opened, group, key, exact)
+            entries = window_features(opened, group, key, exact, _samples_of(shard, opened))
     storage.save(replace(entries, encoding=_encoding(group, entries.columns, key)), destination)
+
+
+def _samples_of(shard: int, records: EventRecords) -> range:
+    count, shards = scalar(records.db, "SELECT count(*) FROM samples"), records.data.shards
+    return range(count * shard // shards, count * (shard + 1) // shards)
 
 
 def _encoding(group: Features, columns: list[Column], key: str) -> Encoding:

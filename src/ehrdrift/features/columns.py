@@ -1,15 +1,15 @@
 """Features from the columns of a table: numbers, categories, and bags of codes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Column, Entries
-from ehrdrift.features.fetching import fetch_entries
+from ehrdrift.features.fetching import Part, fetch_entries
 from ehrdrift.patterns import folded, matching_columns
 from ehrdrift.sources.cells import finite, not_numbers, unpadded, unreadable
 from ehrdrift.sources.table import TableRecords
-from ehrdrift.sql import first_column, identifier, is_in, literal, text_list
+from ehrdrift.sql import first_column, identifier, is_in, literal, scalar, text_list
 from ehrdrift.study.groups import Features
 
 # Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
@@ -18,6 +18,7 @@ NUMBER_LIKE = r"[<>=~≤≥$€£ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%€]?"
 WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
 MOST_CATEGORIES_WITH_UNITS = 15
 COLUMNS_AT_ONCE = 50  # unnesting 200 at once is four times as slow
+CELLS_A_PART = 30_000_000
 
 
 def column_features(
@@ -53,7 +54,16 @@ def column_features(
             f"{key}: every cell of {listed([*plain, *coded])} is missing. "
             "Check `data.missing`, or name other columns."
         )
-    return fetch_entries(records.db, columns, queries, exact)
+    parts = _parts(records, queries, width=len(plain) + len(coded))
+    return fetch_entries(records.db, columns, parts, exact)
+
+
+def _parts(records: TableRecords, queries: list[str], width: int) -> Iterator[Part]:
+    count, step = scalar(records.db, "SELECT count(*) FROM samples"), CELLS_A_PART // (width + 1)
+    for first in range(0, count, step):
+        own = range(first, min(first + step, count))
+        inside = f"sample >= {own.start} AND sample < {own.stop}"
+        yield Part(own, [f"FROM ({query}) WHERE {inside}" for query in queries])
 
 
 def _matching(

@@ -12,6 +12,7 @@ from ehrdrift.features.levels import Levels
 from ehrdrift.features.scaling import Scaler
 from ehrdrift.features.selection import kept_columns
 from ehrdrift.features.sequences import Flattened, SequenceEncoder
+from ehrdrift.features.stacking import stack_rows
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,21 @@ class SparseEncoder:
 
     @classmethod
     def fit(cls, block: Block, rows: Index, fewest_rows: int) -> Self:
-        training = block.matrix[rows]
         kept = kept_columns(block, rows)
-        levels = Levels.fit(block, training, kept)
+        levels = Levels.fit(block, rows, kept)
         scaled = np.setdiff1d(kept, levels.columns, assume_unique=True)
-        filled = levels.transform(training).getnnz(axis=0) if len(levels.columns) else np.empty(0)
+        runs = block.runs(rows) if len(levels.columns) else ()
+        filled = np.sum([levels.transform(run).getnnz(axis=0) for run in runs], axis=0)
         return cls(
-            Scaler.fit(training, scaled, block.kinds[scaled], fewest_rows),
+            Scaler.fit(block, rows, scaled, fewest_rows),
             levels,
             np.flatnonzero(filled >= max(fewest_rows, 1)),
         )
 
     def transform(self, block: Block, rows: Index) -> csr_matrix:
-        raw = block.matrix[rows]
+        return stack_rows(map(self._encoded, block.runs(rows)))
+
+    def _encoded(self, raw: csr_matrix) -> csr_matrix:
         scaled = self.scaler.transform(raw)
         if not len(self.usable_flags):
             return scaled
@@ -68,4 +71,4 @@ def raw_columns(encoder: SparseEncoder | Flattened, block: Block) -> Index:
         )
     cut, scaler = encoder.levels.columns, encoder.scaler
     flags = np.concatenate([np.repeat(cut, encoder.levels.edges.shape[1] + 1), cut])
-    return np.concatenate([scaler.columns[scaler.usable], flags[encoder.usable_flags]])
+    return np.concatenate([scaler.usable, flags[encoder.usable_flags]])

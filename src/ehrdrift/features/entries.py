@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
 from ehrdrift.study.groups import Fill
 
@@ -32,16 +33,15 @@ class Encoding:
 
 
 @dataclass(frozen=True)
-class StepEntries:
-    """Observed cells of sequences, one row a step. Samples that overlap share their steps."""
+class Steps:
+    """Every sample's sequence: the `length` rows of `matrix` from its `first_row`, oldest first.
+
+    Samples that overlap share their steps.
+    """
 
     length: int
-    sample: NDArray[np.int32]
-    last_row: NDArray[np.int32]
-    """Each of those samples' newest step, in rising order. Its others are the rows just before."""
-    row: NDArray[np.int32]
-    column: NDArray[np.int32]
-    value: NDArray[np.floating]
+    first_row: NDArray[np.intp]
+    matrix: csr_matrix
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,10 @@ class Entries:
     """Observed cells. An absent value is missing; an absent count or flag is zero."""
 
     columns: list[Column]
-    sample: NDArray[np.int32]
-    column: NDArray[np.int32]
-    value: NDArray[np.floating]
+    matrix: csr_matrix
+    """A run of the cohort's samples, by columns."""
     untimed: int = 0
     """Events that were ignored: they lack a time, though others with their code have one."""
     encoding: Encoding = field(default_factory=Encoding)
-    steps: StepEntries | None = None
+    steps: Steps | None = None
     """With steps, the columns are channels and each cell above is its latest observed step."""

@@ -1,33 +1,38 @@
 """Brings feature cells out of DuckDB."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ehrdrift.features.entries import Column, Entries
+from ehrdrift.features.stacking import stack_rows
 from ehrdrift.sql import Connection
 
 
+class Part(NamedTuple):
+    samples: range
+    queries: Sequence[str]
+    """For the (sample, column, value) of those samples' cells."""
+
+
 def fetch_entries(
-    db: Connection, columns: list[Column], queries: Iterable[str], exact: bool
+    db: Connection, columns: list[Column], parts: Iterable[Part], exact: bool
 ) -> Entries:
-    """Run queries for (sample, column, value). Values are single precision unless `exact`."""
+    """The parts are consecutive. Values are single precision unless `exact`."""
     # Models see columns in one order, however the queries happened to find them.
     order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
     column_at = np.argsort(order).astype(np.int32)
-    # These grow in place, where joining arrays would hold every cell twice.
-    sample, column, value = bytearray(), bytearray(), bytearray()
-    for query in queries:
+
+    def fetch(part: Part) -> csr_matrix:
+        queries = [f"FROM ({query})" for query in part.queries] or ["SELECT 0, 0, NULL"]
         cells = db.execute(f"""
-            SELECT sample::INTEGER AS sample, place::INTEGER AS place,
+            SELECT (sample - {part.samples.start})::INTEGER AS row, place::INTEGER AS place,
                 value::{"DOUBLE" if exact else "FLOAT"} AS value
-            FROM ({query}) _(sample, place, value) WHERE value NOTNULL""").fetchnumpy()
-        sample += np.asarray(cells.pop("sample")).data
-        column += column_at[cells.pop("place")].data
-        value += np.asarray(cells.pop("value")).data
-    return Entries(
-        columns=[columns[index] for index in order],
-        sample=np.frombuffer(sample, np.int32),
-        column=np.frombuffer(column, np.int32),
-        value=np.frombuffer(value, np.float64 if exact else np.float32),
-    )
+            FROM ({" UNION ALL ".join(queries)}) _(sample, place, value)
+            WHERE value NOTNULL""").fetchnumpy()
+        row, place, value = map(np.asarray, cells.values())
+        return csr_matrix((value, (row, column_at[place])), (len(part.samples), len(columns)))
+
+    return Entries([columns[index] for index in order], stack_rows(map(fetch, parts)))

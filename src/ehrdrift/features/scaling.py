@@ -4,54 +4,61 @@ Values are mean-imputed and standardised, which makes a missing value zero and s
 sparse. Counts get TF-IDF with unit length. Both equal scikit-learn's defaults.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ehrdrift.cohorts.cohort import Index
+from ehrdrift.features.block import Block
 
 
 @dataclass(frozen=True)
 class Scaler:
-    columns: Index
+    """Its arrays cover all the block's columns."""
+
     centre: NDArray[np.float64]
     weight: NDArray[np.float64]
     is_count: NDArray[np.bool_]
     usable: Index
-    """Of the columns, those that are filled often enough for the model to learn from."""
+    """The columns that are filled often enough for the model to learn from."""
 
     @classmethod
-    def fit(
-        cls, training: csr_matrix, columns: Index, kind: NDArray[np.str_], fewest_rows: int
-    ) -> Self:
+    def fit(cls, block: Block, rows: Index, columns: Index, fewest_rows: int) -> Self:
         """Scale these `columns`, each of which is filled in some row, and ignore the others."""
-        raw, rows = training[:, columns], training.shape[0]
+        width = len(block.columns)
+        kind = np.where(np.isin(np.arange(width), columns), block.kinds, "ignored")
 
-        def column_sums(values: NDArray[np.float64] | None) -> NDArray[np.float64]:
-            return np.bincount(raw.indices, values, minlength=len(columns)).astype(np.float64)
+        def column_sums(of: Callable[[csr_matrix], Any]) -> NDArray[np.float64]:
+            sums = (np.bincount(run.indices, of(run), width) for run in block.runs(rows))
+            return np.sum(list(sums), axis=0, dtype=np.float64)
 
-        filled = column_sums(None)
-        centre = np.where(kind == "value", column_sums(raw.data) / filled, 0.0)
-        spread = np.sqrt(column_sums((raw.data - centre[raw.indices]) ** 2) / max(rows, 1))
+        filled, centre, spread = column_sums(lambda run: None), np.zeros(width), np.zeros(width)
+        if (kind == "value").any():
+            np.divide(column_sums(lambda run: run.data), filled, out=centre, where=kind == "value")
+            squares = column_sums(lambda run: (run.data - centre[run.indices]) ** 2)
+            spread = np.sqrt(squares / max(len(rows), 1))
         weight = np.select(
             [kind == "count", kind == "value"],
-            [np.log((1 + rows) / (1 + filled)) + 1, standardising_weight(centre, spread)],
+            [np.log((1 + len(rows)) / (1 + filled)) + 1, standardising_weight(centre, spread)],
             default=1.0,
         )
-        return cls(columns, centre, weight, kind == "count", np.flatnonzero(filled >= fewest_rows))
+        return cls(centre, weight, kind == "count", columns[filled[columns] >= fewest_rows])
 
     def transform(self, raw: csr_matrix) -> csr_matrix:
-        matrix, rows = raw[:, self.columns].astype(np.float64), raw.shape[0]
-        column = matrix.indices
-        matrix.data = (matrix.data - self.centre[column]) * self.weight[column]
-        counted = self.is_count[column]
-        row = np.repeat(np.arange(rows), np.diff(matrix.indptr))[counted]
-        length = np.sqrt(np.bincount(row, matrix.data[counted] ** 2, minlength=rows))
-        matrix.data[counted] /= length[row]
-        return matrix[:, self.usable].astype(np.float32)
+        # NumPy would widen the indices anew for each look-up.
+        column = raw.indices.astype(np.intp)
+        values = (raw.data - self.centre.take(column)) * self.weight.take(column)
+        if self.is_count.any():
+            counted = self.is_count.take(column)
+            squares = csr_matrix((values**2 * counted, raw.indices, raw.indptr), raw.shape)
+            length = np.repeat(np.sqrt(squares @ np.ones(raw.shape[1])), np.diff(raw.indptr))
+            np.divide(values, length, out=values, where=counted)
+        scaled = csr_matrix((values.astype(np.float32), raw.indices, raw.indptr), raw.shape)
+        return scaled if len(self.usable) == raw.shape[1] else scaled[:, self.usable]
 
 
 def standardising_weight(

@@ -5,14 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 
 from ehrdrift.cohorts.cohort import Index
-from ehrdrift.features.block import Block, Steps
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Steps
 from ehrdrift.features.scaling import standardising_weight
 from ehrdrift.features.selection import kept_columns
-
-CELLS_AT_ONCE = 4_000_000
+from ehrdrift.features.stacking import in_runs, stack_rows
 
 
 class Sequences(NamedTuple):
@@ -43,7 +43,9 @@ class SequenceEncoder:
         observed = np.bincount(raw.indices, uses, len(channels))
 
         def means(values: NDArray[np.floating]) -> NDArray[np.float64]:
-            return np.bincount(raw.indices, uses * values, len(channels)) / observed
+            sums = np.bincount(raw.indices, uses * values, len(channels))
+            # Shards change the order of the steps, and with it the last bits of these sums.
+            return (sums / observed).astype(np.float32).astype(np.float64)
 
         centre = means(raw.data)
         weight = standardising_weight(centre, np.sqrt(means((raw.data - centre[raw.indices]) ** 2)))
@@ -85,10 +87,7 @@ class Flattened:
     encoder: SequenceEncoder
 
     def transform(self, block: Block, rows: Index) -> csr_matrix:
-        assert block.steps
-        cells = len(rows) * block.steps.length * len(self.encoder.channels)
-        chunks = np.array_split(rows, cells // CELLS_AT_ONCE + 1)
-        return vstack([self._flat(block, chunk) for chunk in chunks], format="csr")
+        return stack_rows(self._flat(block, run) for run in in_runs(rows, block.cells_a_row))
 
     def _flat(self, block: Block, rows: Index) -> csr_matrix:
         values, mask = self.encoder.transform(block, rows)
@@ -99,13 +98,10 @@ class Flattened:
 
 def _steps_seen(steps: Steps, rows: Index) -> tuple[Index, NDArray[np.float64]]:
     """The stored steps that these samples see, and how many of them see each."""
-    order = np.argsort(steps.first_row[rows], kind="stable")
-    starts, every = steps.first_row[rows][order], np.arange(steps.matrix.shape[0])
+    starts, every = np.sort(steps.first_row[rows]), np.arange(steps.matrix.shape[0])
     begun = np.searchsorted(starts, every, side="right")
     uses = begun - np.searchsorted(starts + steps.length, every, side="right")
     seen = np.flatnonzero(uses)
-    # In the order of the samples, since shards change the stored order and so the sums' last bits.
-    seen = seen[np.argsort(order[begun[seen] - 1], kind="stable")]
     return seen, uses[seen].astype(np.float64)
 
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_matrix, csr_matrix
 
-from ehrdrift.features.entries import Entries, StepEntries
+from ehrdrift.features.entries import Entries, Steps
 from ehrdrift.features.layout import MICROSECOND
 from ehrdrift.sql import Connection
 
@@ -18,7 +20,7 @@ def create_steps(db: Connection, step: timedelta, length: int) -> None:
         WITH placed AS (
             SELECT sample, subject_id, prediction_time, epoch_us(prediction_time) AS moment,
                 (moment % {micros} + {micros}) % {micros} AS phase
-            FROM samples SEMI JOIN events USING (subject_id)
+            FROM shard
         ), advanced AS (
             SELECT *, least({length}, (moment - lag(moment) OVER grid) // {micros}) AS new_steps
             FROM placed WINDOW grid AS (PARTITION BY subject_id, phase ORDER BY moment, sample)
@@ -34,25 +36,29 @@ def create_steps(db: Connection, step: timedelta, length: int) -> None:
         FROM (SELECT *, unnest(range(new_steps)) AS back FROM sequences)""")
 
 
-def as_sequences(db: Connection, cells: Entries, length: int) -> Entries:
+def as_sequences(db: Connection, steps: Entries, length: int) -> Entries:
     """Turn the cells that were fetched for `steps` into those of the samples."""
-    ends = db.execute("SELECT sample::INTEGER AS sample, last_row FROM sequences").fetchnumpy()
-    sample, last_row = np.asarray(ends["sample"]), np.asarray(ends["last_row"])
-    order = np.lexsort((cells.sample, cells.column))
-    row, column, value = cells.sample[order], cells.column[order], cells.value[order]
+    ends = db.execute("SELECT last_row FROM sequences ORDER BY sample").fetchnumpy()["last_row"]
+    last_row = np.asarray(ends, dtype=np.intp)
+    return replace(
+        steps,
+        matrix=_latest(steps.matrix, last_row, length),
+        steps=Steps(length, last_row - (length - 1), steps.matrix),
+    )
 
-    # A cell is its channel's latest until the next one comes, or until it leaves the window.
+
+def _latest(steps: csr_matrix, last_row: NDArray[np.intp], length: int) -> csr_matrix:
+    """A cell is its channel's latest until the next one comes, or until it leaves the window."""
+    order, cells = np.argsort(last_row).astype(np.int32), steps.tocsc()
+    row, rising = cells.indices, last_row[order]
     until = row + length
+    column = np.repeat(np.arange(steps.shape[1], dtype=np.int32), np.diff(cells.indptr))
     followed = np.flatnonzero(column[1:] == column[:-1])
     until[followed] = np.minimum(until[followed], row[followed + 1])
-    first = np.searchsorted(last_row, row)
-    uses = np.searchsorted(last_row, until) - first
-    position = np.repeat(first - (np.cumsum(uses) - uses), uses)
+    first = np.searchsorted(rising, row)
+    uses = np.searchsorted(rising, until) - first
+    before = np.append(0, np.cumsum(uses))
+    position = np.repeat(first - before[:-1], uses)
     position += np.arange(len(position))
-    return replace(
-        cells,
-        sample=sample[position],
-        column=np.repeat(column, uses),
-        value=np.repeat(value, uses),
-        steps=StepEntries(length, sample, last_row, row, column, value),
-    )
+    latest = np.repeat(cells.data, uses), order[position], before[cells.indptr]
+    return csc_matrix(latest, shape=(len(last_row), steps.shape[1])).tocsr()

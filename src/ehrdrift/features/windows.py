@@ -23,8 +23,12 @@ class _Codes(NamedTuple):
     measured: list[str]
 
 
-def window_features(records: EventRecords, group: Features, key: str, exact: bool) -> Entries:
+def window_features(
+    records: EventRecords, group: Features, key: str, exact: bool, samples: range
+) -> Entries:
     codes = _sort_codes(records, group, key)
+    records.db.execute(f"""CREATE VIEW shard AS FROM samples
+        WHERE sample >= {samples.start} AND sample < {samples.stop}""")
     if group.step:
         if timeless := [*codes.births, *codes.static_values, *codes.static_flags]:
             raise StudyError(
@@ -34,9 +38,9 @@ def window_features(records: EventRecords, group: Features, key: str, exact: boo
         create_steps(records.db, group.step, group.steps)
         layout = Layout(records, "steps", [group.step])
     else:
-        layout = Layout(records, "samples", group.intervals)
+        layout = Layout(records, "shard", group.intervals)
     if codes.births:
-        layout.add_age()
+        layout.add_age(codes.births)
     layout.add_static(codes.static_values, "value", "max(numeric_value)")
     layout.add_static(codes.static_flags, "flag", "1")
     layout.add_occurrences(codes.counted, group.occurrences or "count")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
+from ehrdrift.features.stacking import in_runs, stack_rows
 from ehrdrift.models.balance import Balance, favouring_positives, measured_correction, times_odds
 from ehrdrift.models.base import Encoder, Model, Tuning
 from ehrdrift.models.examples import Examples
@@ -21,8 +22,8 @@ from ehrdrift.study.models import ModelSettings, Training
 
 FEWEST_TO_TRAIN = 20
 """Patients with the outcome, and without it."""
-ROWS_AT_ONCE = 40_000
-"""More rows than this are predicted in chunks, whose encoded features are not kept."""
+MOST_KEPT_CELLS = 30_000_000
+"""Larger sets of rows are encoded a run at a time, and not kept for the next fit."""
 
 
 def can_train(cohort: Cohort, rows: Rows) -> bool:
@@ -83,14 +84,14 @@ class Trainer:
         return self._fitted(prepared, rows, None)
 
     def features(self, trained: Trained, rows: Index) -> Any:
-        return self._examples(trained, rows, keep=False).features
+        return self._joined(trained, rows, keep=False)
 
     def predict(self, trained: Trained, rows: Index) -> NDArray[np.floating]:
         if not len(rows):
             return np.empty(0, dtype=np.float32)
-        chunks = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
-        encoded = (self._examples(trained, chunk, keep=len(chunks) == 1) for chunk in chunks)
-        scores = np.concatenate([trained.model.predict(chunk.features) for chunk in encoded], -1)
+        runs = self._runs(trained, rows)
+        encoded = (self._joined(trained, run, keep=len(runs) == 1) for run in runs)
+        scores = np.concatenate([trained.model.predict(features) for features in encoded], -1)
         return times_odds(scores, trained.model.scale, self._kept * trained.correction)
 
     def _prepared(self, fit: Fit, settings: ModelSettings) -> Trained:
@@ -150,7 +151,13 @@ class Trainer:
         index = self.cohort.select(rows)
         return index[(self.cohort.label[index] == 1) | (self.cohort.chance[index] <= self._kept)]
 
-    def _examples(self, trained: Trained, rows: Index, keep: bool = True) -> Examples:
+    def _runs(self, trained: Trained, rows: Index) -> list[Index]:
+        cells_a_row = sum(self.blocks[group].cells_a_row for group in trained.encoders)
+        if len(rows) * cells_a_row <= MOST_KEPT_CELLS:
+            return [rows]
+        return list(in_runs(rows, cells_a_row))
+
+    def _joined(self, trained: Trained, rows: Index, keep: bool) -> Any:
         groups = []
         encoded = self._encoded if keep else {}
         for group, encoder in trained.encoders.items():
@@ -159,9 +166,17 @@ class Trainer:
                 # Holding the encoder keeps its id from being reused.
                 encoded[key] = encoder, encoder.transform(self.blocks[group], rows)
             groups.append(encoded[key][1])
+        return trained.model.join(groups)
+
+    def _examples(self, trained: Trained, rows: Index) -> Examples:
+        runs = self._runs(trained, rows)
+        if len(runs) > 1 and not trained.model.settings.neural:
+            features = stack_rows(self._joined(trained, run, keep=False) for run in runs)
+        else:
+            features = self._joined(trained, rows, keep=len(runs) == 1)
         labels, periods = self.cohort.label[rows], self.cohort.period[rows]
         return Examples(
-            trained.model.join(groups),
+            features,
             labels,
             self.cohort.patient[rows],
             trained.fit.weights(periods),

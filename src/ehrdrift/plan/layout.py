@@ -18,7 +18,7 @@ class Layout:
         self.outputs: dict[str, dict[str, str]] = {
             "simulate": {"folder": f"{output}/simulated"},
             "table": {"destination": f"{steps}/table/{{digest}}.parquet"},
-            "events": {"destination": f"{steps}/events/{{shard}}/{{digest}}"},
+            "events": {"destination": f"{steps}/events/{{digest}}"},
             "cohort": {
                 "samples": f"{steps}/cohort/{{task}}/samples.parquet",
                 "arrays": f"{steps}/cohort/{{task}}/arrays.pickle",

@@ -33,17 +33,12 @@ class Plan:
             watched += data.anchor_files() + data.dictionary_files()
         if isinstance(data, TableData):
             return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]
+        paths = {"files": files or [Path(after[0].output)]}
+        source = EVENT_SOURCES[data.format]
+        # Later jobs read MEDS where it lies, so they need the simulated hospital too.
         return [
-            self.graph.add(
-                "events",
-                {"shard": str(shard)},
-                {"data": data, "shard": shard},
-                {"files": files or [after[0].output]},
-                after=after,
-                files=watched,
-                selected=[EVENT_SOURCES[data.format]],
-            )
-            for shard in range(data.shards)
+            *after,
+            self.graph.add("events", {}, {"data": data}, paths, after, watched, [source]),
         ]
 
     def _report(self, tasks: list[TaskPlan]) -> Step:

@@ -69,10 +69,7 @@ def input_mb(rule: str, step: Step) -> float:
         hospital = arguments["hospital"]
         stays = hospital["stays_per_year"] * (hospital["end"] - hospital["start"] + 1)
         return stays * SIMULATED_MB_A_STAY[hospital["inpatient_detail"]]
-    # Every shard is an input, but `features` reads one, and a summary loads none.
-    unread = set() if rule == "cohort" else set(arguments.get("records", ()))
-    if rule == "features":
-        unread.remove(arguments["records"][arguments["shard"]])
+    unread = [arguments["records"]] if rule.startswith("summarise") else []
     try:
         return _bytes(Path(path) for path in step.inputs if path not in unread) / 1e6
     except FileNotFoundError:

@@ -8,6 +8,7 @@ from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
 from ehrdrift.registry import ANALYSES, MODELS, OUTCOMES, load
 from ehrdrift.study.calendar import parse_span
+from ehrdrift.study.data import EventData
 from ehrdrift.study.files import parquet_files
 from ehrdrift.study.groups import Features, LookBack
 from ehrdrift.study.study import Study
@@ -18,7 +19,7 @@ class TaskPlan:
     def __init__(self, graph: Graph, study: Study, name: str, stored: list[Step]) -> None:
         self.graph, self.study, self.name, self.stored = graph, study, name, stored
         self.task = self.study.tasks[name]
-        self.records = [step.output for step in stored]
+        self.records = stored[-1].output
         self.cohort = self._cohort()
         self.blocks = {key: self._features(key) for key in self.study.blocks}
         analyses = ["description", *self.study.analyses.names]
@@ -47,7 +48,7 @@ class TaskPlan:
         )
 
     def _features(self, key: str) -> list[Step]:
-        blocks, is_group = self.study.blocks, key.startswith("groups.")
+        data, blocks, is_group = self.study.data, self.study.blocks, key.startswith("groups.")
         taken = {}
         if isinstance(self.task, ColumnTask):
             # A group checks only those before it, so that a new last group reruns no other.
@@ -55,7 +56,7 @@ class TaskPlan:
             owner = f"tasks.{self.name}.{'onset' if self.task.onset else 'label'}"
             taken = {owner: Features(columns=self.task.label_columns)}
             taken |= {other: blocks[other] for other in earlier}
-        settings = {"key": key, "data": self.study.data, "group": blocks[key], "taken": taken}
+        settings = {"key": key, "data": data, "group": blocks[key], "taken": taken}
         return [
             self.graph.add(
                 "features",
@@ -64,7 +65,7 @@ class TaskPlan:
                 {"records": self.records, "samples": self.cohort.outputs["samples"]},
                 after=[*self.stored, self.cohort],
             )
-            for shard in range(len(self.records))
+            for shard in range(data.shards if isinstance(data, EventData) else 1)
         ]
 
     def _block_paths(self, keys: Iterable[str]) -> dict[str, list[str]]:

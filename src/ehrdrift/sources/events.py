@@ -1,35 +1,24 @@
-"""The stored shards, as the views `events`, `stays`, `codes` and `source_rows`."""
+"""The stored events, as the views `events`, `stays`, `codes` and `source_rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.patterns import folded
 from ehrdrift.sources.concepts import Concepts
-from ehrdrift.sql import Connection, first_column, is_in, text_list
+from ehrdrift.sources.stored import create_events
+from ehrdrift.sql import Connection, first_column, is_in, scan
 from ehrdrift.study.data import EventData
 
 
 class EventRecords:
-    def __init__(
-        self, db: Connection, data: EventData, shards: Sequence[Path], only: int | None = None
-    ) -> None:
-        """With `only`, read the events of one shard. The codes are always those of all."""
+    def __init__(self, db: Connection, data: EventData, folder: Path) -> None:
         self.db, self.data = db, data
-
-        def scan(name: str, folders: Sequence[Path]) -> str:
-            files = text_list(folder / f"{name}.parquet" for folder in folders)
-            return f"read_parquet({files}, file_row_number = true, hive_partitioning = false)"
-
-        chosen = shards if only is None else [shards[only]]
+        create_events(db, data, folder)
         db.execute(f"""
-            CREATE VIEW events AS FROM {scan("events", chosen)};
-            CREATE VIEW stays AS SELECT * EXCLUDE file_row_number FROM {scan("stays", chosen)};
-            CREATE TABLE codes AS
-            SELECT code, sum(events) AS events, sum(timed) AS timed, sum(valued) AS valued,
-                min(earliest) AS earliest, max(latest) AS latest, min(name) AS name
-            FROM {scan("codes", shards)} GROUP BY code;
-            CREATE VIEW source_rows AS FROM {scan("rows", shards)}""")
+            CREATE VIEW stays AS FROM {scan(folder / "stays.parquet")};
+            CREATE TABLE codes AS FROM {scan(folder / "codes.parquet")};
+            CREATE VIEW source_rows AS FROM {scan(folder / "rows.parquet")}""")
         self.concepts = Concepts(data, self.codes_where("true"))
 
     def codes_where(self, condition: str) -> list[str]:
@@ -44,6 +33,29 @@ class EventRecords:
                     AND NOT {self.concepts.condition("billing")}
                 ORDER BY code""",
         )
+
+    def known(self, codes: Iterable[str], billed: str = "true") -> str:
+        """A subquery for the events of some codes, each with when a model can first see it.
+
+        That is `known_at`. Billing codes are assigned after a stay, whatever their stamps say.
+        Placing them is dear, so the condition `billed` may leave some out first.
+        """
+        billing = set(self.concepts.codes("billing")).intersection(codes := set(codes))
+        kept = "subject_id, time, code, numeric_value"
+        filed = "CASE WHEN time NOTNULL THEN greatest(latest, available) END"
+        return f"""(
+            SELECT {kept}, {filed} AS known_at FROM events
+            WHERE {is_in("code", codes - billing)}
+            UNION ALL
+            SELECT {kept}, CASE WHEN start IS NULL THEN {filed}
+                -- A stay with no discharge has not been coded, unless a later stay proves it over.
+                ELSE greatest({filed}, coalesce(finish, next_start, 'infinity')) END
+            FROM (FROM events WHERE {is_in("code", billing)} AND {billed})
+            ASOF LEFT JOIN (
+                SELECT subject_id AS patient, start, finish,
+                    lead(start) OVER (PARTITION BY subject_id ORDER BY start) AS next_start
+                FROM stays WHERE kind = 'hospital' AND {bool(billing)}
+            ) ON subject_id = patient AND latest >= start)"""
 
     def births(self) -> str:
         return f"""(SELECT subject_id, min(time) AS birth FROM events

@@ -13,12 +13,15 @@ from ehrdrift.study.data import EventData, MedsData
 def open_parquet(db: Connection, view: str, files: list[Path], key: str) -> dict[str, str]:
     """Create a view over Parquet files, and return its columns' types."""
     try:
-        options = "union_by_name = true, hive_partitioning = false"
-        db.execute(f"CREATE VIEW {view} AS FROM read_parquet({text_list(files)}, {options})")
+        db.execute(f"CREATE VIEW {view} AS FROM {_joined(files)}")
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         raise StudyError(f"{key}: {str(error).splitlines()[0]}. MEDS files are Parquet.") from None
     relation = db.table(view)
     return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+def _joined(files: list[Path]) -> str:
+    return f"read_parquet({text_list(files)}, union_by_name = true, hive_partitioning = false)"
 
 
 def require_columns(types: dict[str, str], wanted: dict[str, tuple[str, ...]], key: str) -> None:
@@ -46,7 +49,7 @@ def read(db: Connection, data: EventData, files: list[Path]) -> str:
     return f"""
         SELECT subject_id, time::TIMESTAMP AS time, code, ({value})::FLOAT AS numeric_value,
             time::TIMESTAMP::TIME = TIME '00:00:00' AS date_only, {", ".join(extras)}
-        FROM meds"""
+        FROM {_joined(files)}"""
 
 
 def _beside(files: list[Path]) -> list[Path]:

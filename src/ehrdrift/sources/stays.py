@@ -6,25 +6,33 @@ from math import inf
 
 import numpy as np
 
-from ehrdrift.sql import Connection
+from ehrdrift.sources.concepts import Concepts
+from ehrdrift.sql import Connection, is_in
 
 NO_DISCHARGE = -1
 
 
-def create_stays(db: Connection, stays: str, admission: str, discharge: str) -> None:
-    """Create a table of subject_id, start, discharge (as stamped) and finish (when it is known).
+def create_stays(db: Connection, concepts: Concepts) -> None:
+    """Create `hospital` and `icu`: subject_id, start, discharge (as stamped) and finish (known)."""
+    kinds = {"hospital": ("admission", "discharge"), "icu": ("icu_admission", "icu_discharge")}
+    codes = [code for ends in kinds.values() for end in ends for code in concepts.codes(end)]
+    db.execute(f"""
+        CREATE TABLE moves AS SELECT subject_id, code, time, latest FROM events
+        WHERE time NOTNULL AND {is_in("code", codes)}""")
+    for kind, ends in kinds.items():
+        _create_paired(db, kind, *map(concepts.condition, ends))
 
-    `admission` and `discharge` are conditions on the view `dated`.
-    """
+
+def _create_paired(db: Connection, stays: str, admission: str, discharge: str) -> None:
     db.execute(f"""
         CREATE OR REPLACE TABLE ends AS
         SELECT *, row_number() OVER (ORDER BY subject_id, is_admission, time) - 1 AS position,
             dense_rank() OVER (ORDER BY subject_id) AS patient
         FROM (
             SELECT DISTINCT subject_id, true AS is_admission, time, latest
-            FROM dated WHERE time NOTNULL AND {admission}
+            FROM moves WHERE {admission}
             UNION ALL
-            SELECT subject_id, false, time, latest FROM dated WHERE time NOTNULL AND {discharge}
+            SELECT subject_id, false, time, latest FROM moves WHERE {discharge}
         )""")
     ends = db.execute("""
         SELECT patient, is_admission, epoch_us(time), epoch_us(latest) FROM ends ORDER BY position

@@ -94,6 +94,7 @@ class EventData(Source):
     """What all sources of time-stamped events share."""
 
     BUILT_IN: ClassVar[dict[str, list[str]]] = common.CONCEPTS
+    IS_MEDS: ClassVar[bool] = False
 
     covers: tuple[Span, Span] | None = None
     concepts: dict[str, Concept] = {}
@@ -143,6 +144,8 @@ class EventData(Source):
 class MedsData(EventData):
     """A MEDS folder."""
 
+    IS_MEDS = True
+
     format: Literal["meds"]
     path: str
     patients: str | None = None
@@ -177,6 +180,7 @@ class SimulatedData(Hospital, EventData):
     """The simulated hospital."""
 
     BUILT_IN = common.CONCEPTS | simulated.CONCEPTS
+    IS_MEDS = True
 
     format: Literal["simulated"]
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ehrdrift.cohorts.cohort import Index
-from ehrdrift.features.block import Block, Steps
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Steps
 from ehrdrift.models.base import Encoder
 from ehrdrift.models.trainer import Trained
 

@@ -1,17 +1,16 @@
 """What each group holds (Table 2), its commonest features by name, and any that leak."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
-from ehrdrift import storage
 from ehrdrift.analyses.description import leaks
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.arrays import distinct
-from ehrdrift.cohorts.cohort import Cohort
-from ehrdrift.features.entries import Entries
+from ehrdrift.features.block import Block
 
 COMMONEST = 4
 COUNTS = ("features", "columns", "samples", "patients", "untimed")
@@ -23,19 +22,16 @@ def feature_tables(
     groups, commonest, leaking = [], [], []
     check = leaks.LeakCheck(evidence.cohort)
     for group, category in categories.items():
-        shards = [storage.load(Entries, path) for path in evidence.blocks[f"groups.{group}"]]
-        leaking += check.rows(group, shards)
-        columns = shards[0].columns
-        uses = np.sum([np.bincount(s.column, minlength=len(columns)) for s in shards], axis=0)
+        block = Block.from_shards(evidence.blocks[f"groups.{group}"], evidence.cohort.patient)
+        leaking += check.rows(group, block)
+        uses = block.matrix.getnnz(axis=0)
         filled = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
-        features = dict.fromkeys(columns[index].feature for index in filled)
-        reach = _reach(evidence.cohort, (shard.sample for shard in shards))
-        groups.append(
-            (group, category, False, len(features), len(filled), *reach, shards[0].untimed)
-        )
+        features = dict.fromkeys(block.columns[index].feature for index in filled)
+        reach = _reach(block.matrix, block.patient)
+        groups.append((group, category, False, len(features), len(filled), *reach, block.untimed))
         for feature in islice(features, COMMONEST):
-            own = np.array([column.feature == feature for column in columns])
-            reach = _reach(evidence.cohort, (shard.sample[own[shard.column]] for shard in shards))
+            own = np.flatnonzero([column.feature == feature for column in block.columns])
+            reach = _reach(block.matrix[:, own], block.patient)
             commonest.append((group, feature, names.get(feature, feature), *reach))
     groups += [(group, None, True, 0, 0, 0, 0, 0) for group in absent]
     return {
@@ -47,9 +43,7 @@ def feature_tables(
     }
 
 
-def _reach(cohort: Cohort, samples: Iterator[np.ndarray]) -> tuple[int, int]:
+def _reach(cells: csr_matrix, patient: NDArray[np.uint64]) -> tuple[int, int]:
     """How many distinct samples and patients."""
-    reached = np.zeros(len(cohort.label), dtype=bool)
-    for some in samples:
-        reached[some] = True
-    return int(reached.sum()), len(distinct(cohort.patient[reached]))
+    reached = np.diff(cells.indptr) > 0
+    return int(reached.sum()), len(distinct(patient[reached]))

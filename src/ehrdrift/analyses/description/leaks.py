@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from ehrdrift.analyses.description.giveaways import Cells, Giveaway, Totals, giveaways
 from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
-from ehrdrift.features.entries import Column, Entries
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Column
+from ehrdrift.features.stacking import in_runs
 
 COLUMNS = (
     *("group", "feature", "detail", "kind", "cut", "share_of_cases", "share_of_others"),
@@ -43,18 +45,16 @@ class LeakCheck:
             self.screened |= own & (cohort.chance <= most / max(own.sum(), 1))
         self.totals, self.screened_totals = self._totals(self.labelled), self._totals(self.screened)
 
-    def rows(self, group: str, shards: Sequence[Entries]) -> list[dict[str, Any]]:
+    def rows(self, group: str, block: Block) -> list[dict[str, Any]]:
         """One for each leaking feature or, failing that, one for the group as a whole."""
         if min(self.totals) < FEWEST_PATIENTS:
             return []
-        stored = [Cells(shard.sample, shard.column, shard.value) for shard in shards]
-        sampled = [cells.where(self.screened[cells.sample]) for cells in stored]
         found: dict[str, dict[str, Any]] = {}
-        *of_features, of_group = _views(shards[0].columns)
+        *of_features, of_group = _views(block.columns)
         for view in of_features:
-            for row in self._leaks(view, sampled, stored):
+            for row in self._leaks(view, block):
                 found.setdefault(row["feature"], row)
-        rows = found.values() or self._leaks(of_group, sampled, stored)
+        rows = found.values() or self._leaks(of_group, block)
         return [{"group": group} | row for row in rows]
 
     def _totals(self, rows: Mask) -> Totals:
@@ -66,15 +66,15 @@ class LeakCheck:
         sides = (rows & self.is_case, rows & ~self.is_case)
         return [len(distinct(self.cohort.patient[side])) for side in sides]
 
-    def _leaks(
-        self, view: View, sampled: list[Cells], stored: list[Cells]
-    ) -> Iterator[dict[str, Any]]:
-        suspects = giveaways(_seen(view, sampled), self.is_case, self.screened_totals, True)
+    def _leaks(self, view: View, block: Block) -> Iterator[dict[str, Any]]:
+        sampled = _seen(view, block, self.screened)
+        suspects = giveaways(sampled, self.is_case, self.screened_totals, True)
         if not suspects:
             return
         is_suspect = np.isin(view.place, [found.column for found in suspects[:MOST_SUSPECTS]])
-        own = [some.where(is_suspect[some.column] & self.labelled[some.sample]) for some in stored]
-        cells = _seen(view, own)
+        cells = _seen(
+            view._replace(place=np.where(is_suspect, view.place, -1)), block, self.labelled
+        )
         for found in giveaways(cells, self.is_case, self.totals):
             inside = self._rows_of(found, cells.where(cells.column == found.column))
             cases_in, others_in = self._patients(inside)
@@ -107,10 +107,14 @@ def _views(columns: list[Column]) -> list[View]:
     ]
 
 
-def _seen(view: View, shards: list[Cells]) -> Cells:
-    cells = Cells(*map(np.concatenate, zip(*shards, strict=True)))
-    if not view.pooled:
-        return cells
-    place = view.place[cells.column]
-    pairs = distinct(place[place >= 0] << 32 | cells.sample[place >= 0])
-    return Cells(pairs & 0xFFFFFFFF, pairs >> 32, np.ones(len(pairs), dtype=np.float32))
+def _seen(view: View, block: Block, rows: Mask) -> Cells:
+    chosen = np.flatnonzero(view.place >= 0)
+    parts = []
+    for run in in_runs(np.flatnonzero(rows), block.cells_a_row):
+        cells = block.matrix[run][:, chosen].tocoo()
+        sample, place, value = run[cells.row], view.place[chosen][cells.col], cells.data
+        if view.pooled:
+            pairs = distinct(place << 32 | sample)
+            sample, place, value = pairs & 0xFFFFFFFF, pairs >> 32, np.ones(len(pairs), np.float32)
+        parts.append(Cells(sample.astype(np.int32), place.astype(np.int32), value))
+    return Cells(*map(np.concatenate, zip(*parts, strict=True)))

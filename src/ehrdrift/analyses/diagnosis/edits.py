@@ -10,7 +10,8 @@ from scipy.sparse import csr_matrix
 from ehrdrift.analyses.diagnosis.changes import Change
 from ehrdrift.analyses.diagnosis.sample import Sample
 from ehrdrift.cohorts.cohort import Index
-from ehrdrift.features.block import Block, Steps
+from ehrdrift.features.block import Block
+from ehrdrift.features.entries import Steps
 from ehrdrift.stats.metric import Floats
 
 Cells = tuple[Index, Index, Floats]

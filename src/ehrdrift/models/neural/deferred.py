@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.features.block import Block
-from ehrdrift.features.sequences import CELLS_AT_ONCE, SequenceEncoder
+from ehrdrift.features.sequences import SequenceEncoder
+from ehrdrift.features.stacking import in_runs
 
 MOST_KEPT_CELLS = 16_000_000
 """Larger sequences are encoded anew for each batch."""
@@ -42,8 +43,8 @@ class SequenceRows:
 
     @cached_property
     def _whole(self) -> NDArray[np.float32]:
-        chunks = np.array_split(self.rows, self._cells // CELLS_AT_ONCE + 1)
-        return np.concatenate([self._encoded(chunk) for chunk in chunks])
+        runs = in_runs(self.rows, self.steps * self.channels)
+        return np.concatenate([self._encoded(run) for run in runs])
 
     def _encoded(self, rows: Index) -> NDArray[np.float32]:
         values, mask = self.encoder.transform(self.block, rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.omop import vocabulary
 from ehrdrift.sources.omop.export import ID, TEXT, TIME, Export, among, coded, item, moment
-from ehrdrift.sources.shards import DAY_END
+from ehrdrift.sources.stored import DAY_END
 from ehrdrift.sql import first_column
 
 INPATIENT_HOSPITAL = 8717
