@@ -41,5 +41,5 @@ def read(shape: str, copy: Path) -> Run:
     study = {"data": {"format": shape, "path": str(copy)}, "tasks": {"died": {"outcome": "death"}}}
     home = new_study(study, copy.parent)
     timing = jobs_alone(home, "events", threads=1)
-    [counts] = home.glob("results/_steps/events/*/*/rows.parquet")
+    [counts] = home.glob("results/_steps/events/*/rows.parquet")
     return timing, pd.read_parquet(counts).rows.sum()

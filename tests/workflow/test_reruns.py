@@ -30,7 +30,7 @@ FEATURES = {f"features/stay/groups.{name}/{shard}" for name in STUDY["groups"] f
 FIGURES = {"figures/stay/decay", "figures/stay/attribution"}
 ANALYSES = {"summarise_decay/stay", "summarise_attribution/stay", *FIGURES, "report"}
 DESCRIPTION = {"summarise_description/stay"}
-EVERYTHING = {"events/0", "events/1", "cohort/stay"} | FEATURES | FITS | ANALYSES | DESCRIPTION
+EVERYTHING = {"events", "cohort/stay"} | FEATURES | FITS | ANALYSES | DESCRIPTION
 
 
 @pytest.fixture(scope="module")

@@ -60,18 +60,16 @@ def test_a_larger_simulation_asks_for_more(tmp_path):
     assert resources.mem_mb("simulate", small, 1) < resources.mem_mb("simulate", large, 1)
 
 
-def test_features_count_their_own_shard_and_the_cohort_counts_all(tmp_path):
+def test_the_cohort_counts_the_records_and_a_summary_does_not(tmp_path):
     steps = planned(tmp_path)
     [cohort], [summary] = steps["cohort"], steps["summarise_description"]
     assert resources.input_mb("cohort", cohort) == 0
     assert resources.threads("cohort", cohort) == 1
 
-    shards = [step.output for step in steps["events"]]
-    for shard, megabytes in zip(shards, (30, 500), strict=True):
-        write(f"{shard}/events.parquet", megabytes)
-    for path in {*cohort.inputs, *summary.inputs, *steps["features"][0].inputs} - {*shards}:
+    [events], [simulated] = steps["events"], steps["simulate"]
+    write(f"{events.output}/events.parquet", 530)
+    for path in {*cohort.inputs, *summary.inputs, simulated.output} - {events.output}:
         write(path, 0)
-    assert [resources.input_mb("features", step) for step in steps["features"]] == [30, 500]
     assert resources.input_mb("cohort", cohort) == 530
     assert resources.threads("cohort", cohort) == 4
     assert resources.input_mb("summarise_description", summary) == 0
