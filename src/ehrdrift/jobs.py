@@ -2,7 +2,9 @@
 
 import gc
 import hashlib
+import resource
 import sys
+import time
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -65,14 +67,24 @@ def take_errors(errors: Path) -> list[str]:
 @contextmanager
 def _logged(log: Path) -> Iterator[None]:
     with log.open("w", encoding="utf-8") as file, redirect_stdout(file):
+        starting = time.process_time()
         try:
             yield
+            print(_usage(starting))
         except StudyError as error:
             print(error)
             raise
         except Exception:
             traceback.print_exc(file=file)
             raise
+
+
+def _usage(starting: float) -> str:
+    """What to ask a cluster for, where our estimates do not suit."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    work = time.process_time() - starting
+    return f"CPU seconds: {starting:.2f} to start, {work:.2f} to work. Peak MB: {megabytes:.0f}."
 
 
 def _tell(message: str, errors: Path) -> None:
