@@ -13,6 +13,8 @@ gc.set_threshold(1_000_000)
 # Snakemake repeats these pure functions for every job or input, on the same few arguments.
 for owner, function in (
     (sourcecache, "parse_uri"),
+    (sourcecache.SourceCache, "exists"),
+    (sourcecache.SourceCache, "get_path"),
     (common, "get_function_params"),
     (rule_module, "get_function_params"),
     (output_index.OutputIndex, "match_producers"),
