@@ -60,9 +60,10 @@ def require_unchanged(reads: Iterable[str]) -> None:
     if RUN_FOLDER not in os.environ:
         return
     planned = json.loads(Path(os.environ[RUN_FOLDER], PLANNED).read_bytes())
+    stamps, queried = planned["stamps"], planned["in_place"] if "duckdb" in sys.modules else []
     modules = [module for name, module in sys.modules.items() if name.startswith("ehrdrift.")]
-    for file in (*reads, *(str(module.__file__) for module in modules)):
-        if file in planned and not (Path(file).exists() and stamp(file) == planned[file]):
+    for file in (*reads, *queried, *(str(module.__file__) for module in modules)):
+        if file in stamps and not (Path(file).exists() and stamp(file) == stamps[file]):
             raise StudyError(f"'{file}' changed during the run. Run the same command again.")
 
 

@@ -99,7 +99,7 @@ LABELLED = MEDS | {"tasks": {"y": {"labels": "labels"}}}
 )
 def test_a_file_added_edited_or_removed_moves_all_that_follows(study, file):
     before = digests(study)
-    following = before.keys() - ({"events/0"} if study is LABELLED else set())
+    following = before.keys() - ({"events"} if study is LABELLED else set())
     create(file)
     added = digests(study)
     assert moved(before, added) == following

@@ -15,6 +15,8 @@ from tempfile import mkdtemp
 import pytest
 
 from checkouts import Checkout
+from ehrdrift.sources.simulated.hospital import simulate
+from ehrdrift.study.simulation import Hospital
 from studies import ROOT, drifting_table, table_study
 
 pytestmark = pytest.mark.xdist_group("faults")
@@ -185,6 +187,23 @@ def test_a_job_whose_code_or_data_is_edited_keeps_nothing(checkout, study, outpu
         assert run.snakemake.wait() == 1
     assert f"{edited}' changed during the run" in run.printed
     assert not written(output)
+
+
+def test_meds_that_is_edited_after_it_was_indexed_fails_the_next_query(checkout, output, tmp_path):
+    simulate(Hospital(start=2010, end=2011, stays_per_year=100, inpatient_detail=False), tmp_path)
+    study = {
+        "output": str(output),
+        "data": {"format": "meds", "path": str(tmp_path)},
+        "tasks": {"stay": {"outcome": "long_stay"}},
+        "analyses": {},
+    }
+    [file] = tmp_path.glob("data/*")
+    with held(checkout, study, "cohort", IN_DUCKDB) as run:
+        file.touch()
+        run.release()
+        assert run.snakemake.wait() == 1
+    assert f"{file}' changed during the run" in run.printed
+    assert not list(output.glob("stay/*"))
 
 
 def test_machine_code_older_than_its_source_is_dropped(checkout, study):

@@ -16,6 +16,8 @@ class Graph:
         self.layout = Layout(output)
         self.markers: dict[str, Step] = {}
         self.stamps: dict[str, list[int]] = {}
+        self.in_place: list[str] = []
+        """The user's files that any query of the records reads, since no job copies them."""
         self.steps: dict[tuple[str, frozenset[tuple[str, str]]], Step] = {}
 
     def step(self, rule: str, wildcards: Mapping[str, str]) -> Step:

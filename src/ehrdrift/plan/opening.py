@@ -46,7 +46,8 @@ def _replace_scratch(graph: Graph) -> None:
         remove(earlier.rename(earlier.with_name(uuid4().hex)))
     folder = (graph.layout.scratch / uuid4().hex).absolute()
     folder.mkdir(parents=True)
-    (folder / PLANNED).write_text(json.dumps(SOURCE_STAMPS | graph.stamps), encoding="utf-8")
+    planned = {"stamps": SOURCE_STAMPS | graph.stamps, "in_place": graph.in_place}
+    (folder / PLANNED).write_text(json.dumps(planned), encoding="utf-8")
     os.environ[RUN_FOLDER] = str(folder)
 
 

@@ -31,6 +31,7 @@ class Plan:
         watched = files + (data.queried_files() if isinstance(data, FlatFiles) else [])
         if isinstance(data, MedsData):
             watched += data.anchor_files() + data.dictionary_files()
+            self.graph.in_place = list(map(str, files))
         if isinstance(data, TableData):
             return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]
         paths = {"files": files or [Path(after[0].output)]}
