@@ -50,7 +50,7 @@ def measure(options: Options) -> Result:
     for size, (stays, rows) in list(sizes.items())[: 1 if options.quick else 2]:
         meds = options.folder / size / "meds"
         simulate(Hospital(end=2013, stays_per_year=stays), meds)
-        events = duckdb.sql(f"SELECT count(*) FROM '{meds}/data/*.parquet'").fetchone()[0]
+        events = duckdb.sql(f"SELECT count(*) FROM '{meds}/data/*.parquet'").fetchall()[0][0]
         notes.append(f"{size} is {events:,} events, and about {4 * stays:,} stays that count.")
         stages = (sources(meds), outcomes(meds), models(meds), analyses(meds), metrics(rows))
         for part, usage in (pair for stage in stages for pair in stage):
