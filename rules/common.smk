@@ -35,6 +35,12 @@ OUTPUTS = LAYOUT.outputs
 if workflow.resource_settings.nodes is None and "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", 1)
 
+# Snakemake limits OpenMP and BLAS to a job's threads. These pools would not follow.
+shell.prefix(
+    "set -euo pipefail; export ARROW_IO_THREADS=$OMP_NUM_THREADS "
+    "NUMBA_NUM_THREADS=$OMP_NUM_THREADS LOKY_MAX_CPU_COUNT=$OMP_NUM_THREADS;"
+)
+
 
 def step_of(rule, wildcards):
     return PLAN.graph.step(rule, dict(wildcards.items()))
