@@ -2,7 +2,6 @@
 name: ehrdrift
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - jinja2>=3.1

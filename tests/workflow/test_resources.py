@@ -1,15 +1,17 @@
 """What jobs ask for."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 
 from checkouts import Checkout
 from ehrdrift.plan import resources
 from ehrdrift.plan.plan import Plan
 from ehrdrift.study.reading import validate_study
-from studies import SCRIPTS, drifting_table, table_study
+from studies import ROOT, SCRIPTS, drifting_table, table_study
 
 STUDY = {
     "data": {"format": "simulated", "shards": 2},
@@ -113,3 +115,10 @@ def test_a_local_run_has_one_gpu_unless_told(tmp_path):
 
     assert provided() == "1"
     assert provided("--resources", "gpu=3") == "3"
+
+
+def test_the_conda_environment_has_every_dependency():
+    *conda, pip = yaml.safe_load((ROOT / "envs/ehrdrift.yaml").read_text())["dependencies"]
+    listed = {name.replace("matplotlib-base", "matplotlib") for name in conda + pip["pip"]}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert listed >= {*project["dependencies"]}
