@@ -20,21 +20,22 @@ class Cost(NamedTuple):
 
 
 # DuckDB spills to disk past `sql.MEMORY_LIMIT`, so only what a job takes out of it can grow.
+# On Slurm, a job also holds two Snakemake processes of about 100 MB each.
 COSTS = {
     "simulate": Cost(1, 1000, 1.0, 10, 0.05),
-    "table": Cost(4, 2000, 0.1, 10, 0.02),
-    "events": Cost(4, 2000, 0.1, 10, 0.02),
-    "cohort": Cost(4, 2000, 1.0, 10, 0.05),
-    "features": Cost(1, 2000, 4.0, 10, 0.1),
+    "table": Cost(4, 2200, 0.1, 10, 0.02),
+    "events": Cost(4, 2200, 0.1, 10, 0.02),
+    "cohort": Cost(4, 2200, 1.0, 10, 0.05),
+    "features": Cost(1, 2200, 4.0, 10, 0.1),
     "fit": Cost(1, 1500, 4.0, 30, 0.02),
-    "summarise": Cost(1, 2000, 2.0, 30, 0.1),
+    "summarise": Cost(1, 2200, 2.0, 30, 0.1),
     "figures": Cost(1, 500, 10.0, 10, 0.1),
     "report": Cost(1, 500, 10.0, 10, 0.1),
 }
 NETWORK_SLOWNESS = 10
 # Many partitions refuse a job of more than a day, which the second attempt then asks for.
 MOST_MINUTES = 12 * 60
-SIMULATED_MB_A_STAY = {False: 0.001, True: 0.005}  # without and with `inpatient_detail`
+SIMULATED_MB_A_STAY = {False: 0.001, True: 0.002}  # without and with `inpatient_detail`
 
 
 def threads(rule: str, step: Step) -> int:
