@@ -2,13 +2,16 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark validate install
+.PHONY: run test test-slurm lint benchmark validate install
 
 run: install
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+test-slurm: .venv/slurm
+	PYTHONPATH=$(CURDIR)/src:$(CURDIR)/.venv/slurm tests/cluster/with-slurm $(BIN)/pytest tests/cluster
 
 lint: .venv/neural
 	$(BIN)/ruff check .
@@ -40,3 +43,9 @@ install: .venv/installed
 .venv/neural: .venv/installed
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[neural]'
 	touch $@
+
+# Kept off the path: once installed, the plugin calls Slurm at every start of Snakemake.
+.venv/slurm: .venv/installed
+	rm -rf $@
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --no-deps --target $@ \
+		snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
