@@ -62,18 +62,25 @@ def test_a_larger_simulation_asks_for_more(tmp_path):
     assert resources.mem_mb("simulate", small, 1) < resources.mem_mb("simulate", large, 1)
 
 
-def test_the_cohort_counts_the_records_and_a_summary_does_not(tmp_path):
-    steps = planned(tmp_path)
+@pytest.mark.parametrize("source", ["meds", "simulated"])
+def test_the_cohort_counts_all_events_features_a_shard_and_a_summary_none(tmp_path, source):
+    data = {"format": source, "shards": 2}
+    if source == "meds":
+        write(tmp_path / "meds/data/0.parquet", 530)
+        data["path"] = str(tmp_path / "meds")
+    steps = planned(tmp_path / "out", data=data)
     [cohort], [summary] = steps["cohort"], steps["summarise_description"]
     assert resources.input_mb("cohort", cohort) == 0
     assert resources.threads("cohort", cohort) == 1
 
-    [events], [simulated] = steps["events"], steps["simulate"]
-    write(f"{events.output}/events.parquet", 530)
-    for path in {*cohort.inputs, *summary.inputs, simulated.output} - {events.output}:
-        write(path, 0)
+    for simulated in steps.get("simulate", []):
+        write(f"{simulated.output}/data/0.parquet", 530)
+    for path in {*cohort.inputs, *summary.inputs, *steps["features"][0].inputs}:
+        if not Path(path).exists():
+            write(path, 0)
     assert resources.input_mb("cohort", cohort) == 530
     assert resources.threads("cohort", cohort) == 4
+    assert resources.input_mb("features", steps["features"][0]) == 265
     assert resources.input_mb("summarise_description", summary) == 0
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ehrdrift.plan.steps import Step
+from ehrdrift.study.data import MedsData
 from ehrdrift.study.networks import WIDTHS
 
 
@@ -70,11 +71,18 @@ def input_mb(rule: str, step: Step) -> float:
         hospital = arguments["hospital"]
         stays = hospital["stays_per_year"] * (hospital["end"] - hospital["start"] + 1)
         return stays * SIMULATED_MB_A_STAY[hospital["inpatient_detail"]]
-    unread = [arguments["records"]] if rule.startswith("summarise") else []
+    paths, data = (Path(path) for path in step.inputs), arguments.get("data", {})
+    if rule.startswith("summarise"):  # loads no records, stored or simulated
+        paths = (
+            path for path in paths if not (path.is_dir() or path == Path(arguments["records"]))
+        )
     try:
-        return _bytes(Path(path) for path in step.inputs if path not in unread) / 1e6
+        size = _bytes(paths)
     except FileNotFoundError:
         return 0.0
+    if rule in ("cohort", "features") and data["format"] == "meds":  # read in place, not an input
+        size += _bytes(MedsData(format="meds", path=data["path"]).files())
+    return size / 1e6 / (data.get("shards", 1) if rule == "features" else 1)
 
 
 def _cost(rule: str) -> Cost:
