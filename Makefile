@@ -1,6 +1,8 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+# Without byte code, each job would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slurm lint benchmark validate install
 
@@ -21,12 +23,7 @@ lint: .venv/neural
 	$(BIN)/snakemake --lint
 
 benchmark: .venv/neural
-	$(BIN)/python benchmarks/attribution.py
-	$(BIN)/python benchmarks/retraining.py
-	$(BIN)/python benchmarks/audit.py
-	$(BIN)/python benchmarks/reading.py
-	$(BIN)/python benchmarks/gru_epoch.py
-	$(BIN)/python benchmarks/seeds.py
+	$(BIN)/python benchmarks/run.py
 
 validate: install
 	$(BIN)/python tests/validate_verdicts.py

@@ -8,7 +8,6 @@ from ehrdrift.plan.opening import open_run
 min_version("9.20")
 
 
-include: "rules/shortcuts.smk"
 include: "rules/common.smk"
 include: "rules/records.smk"
 include: "rules/cohorts.smk"

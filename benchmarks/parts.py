@@ -101,11 +101,12 @@ def models(meds: Path) -> Costs:
     chosen = {name: {"groups": FLAT} for name in MODELS if name != "scores"}
     for name in ("gru", "cnn", "atcn", "atrn"):
         chosen[name] = {"groups": ["static", "sequences"]}
+    chosen["everything"] = {"type": "logistic", "params": {"max_iter": 1}}  # so that all are built
     study = {"groups": GROUPS, "models": chosen, "analyses": ["decay"], "refits": 1}
-    home = run(meds, "--until", "fit", "features", **study)
+    home = run(meds, "--until", "fit", **study)
     for name in GROUPS:
         yield f"Features: {name}", total(usages(home, f"features/death/groups.{name}"))
-    for name in chosen:
+    for name in filter(MODELS.__contains__, chosen):
         yield f"Model `{name}`, one fit", total(usages(home, f"fit/death/{name}"))
 
 

@@ -5,6 +5,7 @@ the lines `<!-- name -->` and `<!-- /name -->`. The page gives their names and t
 """
 
 import argparse
+import compileall
 import os
 import sys
 import time
@@ -64,6 +65,7 @@ def measure_apart(name: str, arguments: argparse.Namespace) -> Result:
 def main() -> None:
     known = page.names(PAGE.read_text())
     arguments, failed = parse(known), []
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as pip does for the peers
     if hasattr(os, "sched_setaffinity"):  # some peers take every core that they can see
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     for name in arguments.names or known:

@@ -1,6 +1,7 @@
 # Reads the study and plans its jobs. The rules only look their own job up in that plan.
 
 import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from ehrdrift.registry import ANALYSES
 from ehrdrift.study.reading import read_study
 
 ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
+
+# Nearly all that planning allocates stays alive, so collecting often finds nothing.
+gc.freeze()
+gc.set_threshold(1_000_000)
 
 
 def planned_study():

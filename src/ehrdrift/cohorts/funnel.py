@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ehrdrift.errors import StudyError
 from ehrdrift.sql import Connection, scalar
 
+MOST_SAMPLES = 20_000_000
+
 
 class Remaining(NamedTuple):
     step: str
@@ -30,7 +32,11 @@ class Funnel:
     def __init__(self, db: Connection, key: str, step: str, candidates: str) -> None:
         self.db, self.key = db, key
         self.attrition: list[Remaining] = []
-        db.execute(f"CREATE TABLE samples AS {candidates}")
+        if scalar(db, f"CREATE TABLE samples AS {candidates}") > MOST_SAMPLES:
+            raise StudyError(
+                f"{key}: there are over {MOST_SAMPLES:,} {step}, which is the most. "
+                "Predict less often, or export fewer years or patients."
+            )
         self._count(step, patients_affected=0)
 
     def precede(self, step: str, patients: int, samples: int, renamed: str) -> None:

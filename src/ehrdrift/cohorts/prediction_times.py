@@ -2,13 +2,12 @@
 
 from datetime import timedelta
 
+from ehrdrift.cohorts.funnel import MOST_SAMPLES
 from ehrdrift.errors import StudyError
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import literal, scalar
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.tasks import ANY_MEASUREMENT, OutcomeTask
-
-MOST_SAMPLES = 20_000_000
 
 
 def prediction_times(records: EventRecords, task: OutcomeTask, key: str) -> str:

@@ -54,12 +54,12 @@ def column_features(
             f"{key}: every cell of {listed([*plain, *coded])} is missing. "
             "Check `data.missing`, or name other columns."
         )
-    parts = _parts(records, queries, width=len(plain) + len(coded))
-    return fetch_entries(records.db, columns, parts, exact)
+    count = scalar(records.db, "SELECT count(*) FROM samples")
+    parts = _parts(queries, count, step=CELLS_A_PART // (len(plain) + len(coded) + 1))
+    return fetch_entries(records.db, columns, parts, count, exact)
 
 
-def _parts(records: TableRecords, queries: list[str], width: int) -> Iterator[Part]:
-    count, step = scalar(records.db, "SELECT count(*) FROM samples"), CELLS_A_PART // (width + 1)
+def _parts(queries: list[str], count: int, step: int) -> Iterator[Part]:
     for first in range(0, count, step):
         own = range(first, min(first + step, count))
         inside = f"sample >= {own.start} AND sample < {own.stop}"

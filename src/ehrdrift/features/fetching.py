@@ -18,9 +18,9 @@ class Part(NamedTuple):
 
 
 def fetch_entries(
-    db: Connection, columns: list[Column], parts: Iterable[Part], exact: bool
+    db: Connection, columns: list[Column], parts: Iterable[Part], rows: int, exact: bool
 ) -> Entries:
-    """The parts are consecutive. Values are single precision unless `exact`."""
+    """The parts are consecutive, and all shards have about `rows`. `exact` keeps doubles."""
     # Models see columns in one order, however the queries happened to find them.
     order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
     column_at = np.argsort(order).astype(np.int32)
@@ -35,4 +35,4 @@ def fetch_entries(
         row, place, value = map(np.asarray, cells.values())
         return csr_matrix((value, (row, column_at[place])), (len(part.samples), len(columns)))
 
-    return Entries([columns[index] for index in order], stack_rows(map(fetch, parts)))
+    return Entries([columns[index] for index in order], stack_rows(map(fetch, parts), rows))

@@ -91,7 +91,9 @@ class Layout:
 
     def fetch(self, exact: bool) -> Entries:
         self._create_seen()
-        return fetch_entries(self.records.db, self.columns, self._parts(), exact)
+        db, shards = self.records.db, self.records.data.shards
+        rows = shards * scalar(db, "SELECT count(*) FROM moments")
+        return fetch_entries(db, self.columns, self._parts(), rows, exact)
 
     def _create_seen(self) -> None:
         """The one pass over the events keeps, for each batch, those that it may see."""

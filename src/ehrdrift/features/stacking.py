@@ -18,16 +18,19 @@ def in_runs(rows: NDArray[np.intp], cells_a_row: float) -> Iterator[NDArray[np.i
     yield from np.array_split(rows, runs)
 
 
-def stack_rows(parts: Iterable[csr_matrix]) -> csr_matrix:
-    """Like SciPy's `vstack`, but it grows in place, and so never holds every cell twice."""
+def stack_rows(parts: Iterable[csr_matrix], of_rows: int = 0) -> csr_matrix:
+    """Like SciPy's `vstack`, but it grows in place, and so never holds every cell twice.
+
+    Told `of_rows`, the rows that there will be in all, it can refuse too many cells early.
+    """
     values, columns, lengths = bytearray(), bytearray(), [np.zeros(1, dtype=np.int32)]
     for part in parts:
         values += part.data.data
         columns += part.indices.astype(np.int32, copy=False).data
         lengths.append(np.diff(part.indptr))
-        if len(columns) // 4 > MOST_CELLS:
+        if len(columns) // 4 * max(of_rows / max(sum(map(len, lengths)), 1), 1) > MOST_CELLS:
             raise StudyError(
-                f"groups: the features fill over {MOST_CELLS:,} cells, which is the most. "
+                f"groups: the features would fill over {MOST_CELLS:,} cells, which is the most. "
                 "Predict less often, or ask for fewer codes, `windows` or `values`."
             )
     starts = np.concatenate(lengths).cumsum(dtype=np.int32)

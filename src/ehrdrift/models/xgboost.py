@@ -1,17 +1,22 @@
 """XGBoost, stopped early on the validation rows' log loss."""
 
+import re
 import warnings
 from typing import Any
 
 import numpy as np
-import xgboost
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ehrdrift.errors import StudyError
+from ehrdrift.imports import hidden
 from ehrdrift.models.base import Model
 from ehrdrift.models.examples import Examples
 from ehrdrift.threads import job_threads
+
+# XGBoost imports these if it can, for wrappers that are not used here.
+with hidden("sklearn", "pandas", "pyarrow"):
+    import xgboost
 
 DEFAULTS = {"objective": "binary:logistic", "learning_rate": 0.1, "max_depth": 4, "max_bin": 64}
 ALIASES = {"eta": "learning_rate", "num_boost_round": "n_estimators", "random_state": "seed"}
@@ -68,4 +73,5 @@ def _matrix(examples: Examples) -> xgboost.DMatrix:
 
 def _refusal(reason: object) -> StudyError:
     text = " ".join(str(reason).split("Stack trace")[0].split())
+    text = re.sub(r"\[\d\d:\d\d:\d\d\] ", "", text)  # or each retry would be another message
     return StudyError(f"models: XGBoost refused: {text} Check `params` and `device`.")

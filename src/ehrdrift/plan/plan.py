@@ -20,7 +20,7 @@ class Plan:
             [TaskPlan(self.graph, study, name, stored) for name in study.tasks]
         )
 
-    def _records(self) -> list[Step]:
+    def _records(self) -> Step:
         data = self.study.data
         after, files = [], []
         if isinstance(data, SimulatedData):
@@ -33,14 +33,10 @@ class Plan:
             watched += data.anchor_files() + data.dictionary_files()
             self.graph.in_place = list(map(str, files))
         if isinstance(data, TableData):
-            return [self.graph.add("table", {}, {"data": data}, {}, files=watched)]
+            return self.graph.add("table", {}, {"data": data}, {}, files=watched)
         paths = {"files": files or [Path(after[0].output)]}
         source = EVENT_SOURCES[data.format]
-        # Later jobs read MEDS where it lies, so they need the simulated hospital too.
-        return [
-            *after,
-            self.graph.add("events", {}, {"data": data}, paths, after, watched, [source]),
-        ]
+        return self.graph.add("events", {}, {"data": data}, paths, after, watched, [source])
 
     def _report(self, tasks: list[TaskPlan]) -> Step:
         results = {

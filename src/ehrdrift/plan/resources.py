@@ -27,13 +27,14 @@ COSTS = {
     "table": Cost(4, 2200, 0.1, 10, 0.02),
     "events": Cost(4, 2200, 0.1, 10, 0.02),
     "cohort": Cost(4, 2200, 1.0, 10, 0.05),
-    "features": Cost(1, 2200, 4.0, 10, 0.1),
-    "fit": Cost(1, 1500, 4.0, 30, 0.02),
+    "features": Cost(1, 2200, 1.5, 10, 0.1),
+    "fit": Cost(1, 1700, 2.5, 30, 0.02),
     "summarise": Cost(1, 2200, 2.0, 30, 0.1),
     "figures": Cost(1, 500, 10.0, 10, 0.1),
     "report": Cost(1, 500, 10.0, 10, 0.1),
 }
 NETWORK_SLOWNESS = 10
+CUDA_MB = 2500  # for its libraries, in the host's memory
 # Many partitions refuse a job of more than a day, which the second attempt then asks for.
 MOST_MINUTES = 12 * 60
 SIMULATED_MB_A_STAY = {False: 0.001, True: 0.002}  # without and with `inpatient_detail`
@@ -47,7 +48,8 @@ def threads(rule: str, step: Step) -> int:
 
 def mem_mb(rule: str, step: Step, attempt: int) -> int:
     cost = _cost(rule)
-    return attempt * math.ceil(cost.mem_mb + cost.mem_per_mb * input_mb(rule, step))
+    base = cost.mem_mb + (CUDA_MB if rule == "fit" and gpus(step) else 0)
+    return attempt * math.ceil(base + cost.mem_per_mb * input_mb(rule, step))
 
 
 def runtime(rule: str, step: Step, attempt: int) -> int:
@@ -72,10 +74,8 @@ def input_mb(rule: str, step: Step) -> float:
         stays = hospital["stays_per_year"] * (hospital["end"] - hospital["start"] + 1)
         return stays * SIMULATED_MB_A_STAY[hospital["inpatient_detail"]]
     paths, data = (Path(path) for path in step.inputs), arguments.get("data", {})
-    if rule.startswith("summarise"):  # loads no records, stored or simulated
-        paths = (
-            path for path in paths if not (path.is_dir() or path == Path(arguments["records"]))
-        )
+    if rule.startswith("summarise"):  # loads no records
+        paths = (path for path in paths if path != Path(arguments["records"]))
     try:
         size = _bytes(paths)
     except FileNotFoundError:

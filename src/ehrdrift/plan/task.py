@@ -16,10 +16,10 @@ from ehrdrift.study.tasks import ColumnTask, LabelFileTask, OutcomeTask
 
 
 class TaskPlan:
-    def __init__(self, graph: Graph, study: Study, name: str, stored: list[Step]) -> None:
+    def __init__(self, graph: Graph, study: Study, name: str, stored: Step) -> None:
         self.graph, self.study, self.name, self.stored = graph, study, name, stored
         self.task = self.study.tasks[name]
-        self.records = stored[-1].output
+        self.records = stored.output
         self.cohort = self._cohort()
         self.blocks = {key: self._features(key) for key in self.study.blocks}
         analyses = ["description", *self.study.analyses.names]
@@ -42,7 +42,7 @@ class TaskPlan:
             {"task": self.name},
             settings | {"timeline": study.timeline(self.name), "look_back": look_back},
             {"records": self.records},
-            after=self.stored,
+            after=[self.stored],
             files=parquet_files(task.labels, key) if isinstance(task, LabelFileTask) else (),
             selected=[OUTCOMES[each.kind] for each in definitions if each],
         )
@@ -63,7 +63,7 @@ class TaskPlan:
                 {"task": self.name, "block": key, "shard": str(shard)},
                 settings | {"exact": not is_group, "shard": shard},
                 {"records": self.records, "samples": self.cohort.outputs["samples"]},
-                after=[*self.stored, self.cohort],
+                after=[self.stored, self.cohort],
             )
             for shard in range(data.shards if isinstance(data, EventData) else 1)
         ]
@@ -116,7 +116,7 @@ class TaskPlan:
             settings | {"evaluation": study.evaluation},
             paths,
             after=[
-                *self.stored,
+                self.stored,
                 self.cohort,
                 *(step for key in blocks for step in self.blocks[key]),
                 *(step for steps in fits.values() for step in steps.values()),

@@ -16,7 +16,7 @@ from ehrdrift.sources.folder_tables import plain_errors
 from ehrdrift.sources.stays import create_stays
 from ehrdrift.sources.stored import copy_rows, create_events, link_rows
 from ehrdrift.sql import Connection, connect, first_column, literal, scalar
-from ehrdrift.study.data import AnyEventData
+from ehrdrift.study.data import AnyEventData, MedsData
 
 OPTIONAL_COLUMNS = {
     "numeric_value": "FLOAT",
@@ -44,8 +44,8 @@ def store_events(data: AnyEventData, files: list[Path], destination: Path) -> No
         db.execute("CREATE TABLE names (code VARCHAR, name VARCHAR)")
         db.execute("CREATE TABLE codes (code VARCHAR)")
         rows = _with_all_columns(db, load(EVENT_SOURCES[data.format])(db, data, files))
-        if data.IS_MEDS:
-            link_rows(rows, files, destination)
+        if isinstance(data, MedsData):
+            link_rows(rows, destination)
         else:
             copy_rows(db, rows, destination)
         create_events(db, data, destination)

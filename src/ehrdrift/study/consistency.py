@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 ANCHOR_YEARS = 3
 MOST_GROUPS = 12
+MOST_SUBSET_REPLICATES = 50_000_000  # 400 MB for each period and metric
 RESERVED_FOLDERS = ("figures", "simulated")
 
 
@@ -68,6 +69,11 @@ def _models_can_run(study: "Study") -> None:
             raise ValueError(
                 f"groups: attribution over {players} groups needs {2**players - 1:,} fits. "
                 f"Merge some, to {MOST_GROUPS} or fewer."
+            )
+        if study.analyses.attribution and study.bootstraps << players > MOST_SUBSET_REPLICATES:
+            raise ValueError(
+                f"bootstraps: with {players} groups, the most that fit in memory is "
+                f"{MOST_SUBSET_REPLICATES >> players:,}."
             )
     if study.analyses.importance and not any(model.boosted for model in study.models.values()):
         raise ValueError("analyses.importance: it reads a booster. Add lightgbm or xgboost.")

@@ -15,6 +15,8 @@ from ehrdrift.study.calendar import Span, parse_span
 from ehrdrift.study.files import files_matching, not_found, parquet_files, table_files
 from ehrdrift.study.simulation import Hospital
 
+QUOTED_OR_DOTTED = r"""'([^'\n]{1,250})'|"([^"\n]{1,250})"|\b(\w+(?:\.\w+)+)"""
+
 
 class Source(Settings):
     """What every format shares."""
@@ -58,8 +60,10 @@ class FlatFiles(Source):
 
     def queried_files(self) -> list[Path]:
         """Other files that `query` reads, so that editing one reruns the study."""
-        quoted = re.findall(r"""['"]([^'"\n]{1,250}\.\w+)['"]""", self.query or "")
-        return sorted({file for pattern in quoted for file in files_matching(pattern)})
+        named = re.findall(QUOTED_OR_DOTTED, self.query or "")
+        # A pattern without a letter or digit, such as '*', is text to compare with.
+        names = (name for found in named for name in found if re.search(r"\w", name))
+        return sorted({file for name in names for file in files_matching(name)})
 
 
 class TableData(FlatFiles):
@@ -94,7 +98,6 @@ class EventData(Source):
     """What all sources of time-stamped events share."""
 
     BUILT_IN: ClassVar[dict[str, list[str]]] = common.CONCEPTS
-    IS_MEDS: ClassVar[bool] = False
 
     covers: tuple[Span, Span] | None = None
     concepts: dict[str, Concept] = {}
@@ -144,8 +147,6 @@ class EventData(Source):
 class MedsData(EventData):
     """A MEDS folder."""
 
-    IS_MEDS = True
-
     format: Literal["meds"]
     path: str
     patients: str | None = None
@@ -180,7 +181,6 @@ class SimulatedData(Hospital, EventData):
     """The simulated hospital."""
 
     BUILT_IN = common.CONCEPTS | simulated.CONCEPTS
-    IS_MEDS = True
 
     format: Literal["simulated"]
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.analyses.attribution.emptying import without_feed
-from ehrdrift.analyses.attribution.plan import PERIOD_KEY
-from ehrdrift.analyses.attribution.scores import SubsetScores
+from ehrdrift.analyses.attribution.scores import PERIOD_KEY, SubsetScores
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.reference import reference_rows
 from ehrdrift.analyses.target import period_before, target_period

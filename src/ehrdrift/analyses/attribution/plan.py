@@ -7,7 +7,6 @@ from ehrdrift.analyses.batches import Batch
 from ehrdrift.study.study import Study
 
 TABLES = ("subsets", "shapley", "contrasts", "durable", "interactions", "outages")
-PERIOD_KEY = "analyses.attribution.period"
 
 
 def members(coalition: int, groups: Sequence[str]) -> list[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from ehrdrift import storage
 from ehrdrift.analyses.predictions import Predictions
 
+PERIOD_KEY = "analyses.attribution.period"
+
 
 @dataclass(frozen=True)
 class SubsetScores:

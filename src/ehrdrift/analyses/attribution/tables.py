@@ -8,7 +8,8 @@ from ehrdrift.analyses.attribution.durable import durable_rows
 from ehrdrift.analyses.attribution.games import subset_worth
 from ehrdrift.analyses.attribution.interactions import interaction_rows
 from ehrdrift.analyses.attribution.outages import outage_rows
-from ehrdrift.analyses.attribution.plan import PERIOD_KEY, members
+from ehrdrift.analyses.attribution.plan import members
+from ehrdrift.analyses.attribution.scores import PERIOD_KEY
 from ehrdrift.analyses.attribution.values import Categories, Game, Row, family_rows
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
 from ehrdrift.analyses.reference import REFERENCE, reference_rows
