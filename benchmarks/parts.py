@@ -40,7 +40,7 @@ OUTCOME_KEYS = {
     "readmission": {"at": "discharge", "within": "30d"},
     "ventilation": {"stay": "icu", "within": "24h"},
 }
-DEATH = {"death": {"outcome": "death", "at": "24h"}}
+LONG_STAY = {"stay": {"outcome": "long_stay", "at": "24h"}}
 
 
 def measure(options: Options) -> Result:
@@ -65,7 +65,7 @@ def measure(options: Options) -> Result:
 
 
 def run(meds: Path, *arguments: str, **study: object) -> Path:
-    defaults = {"data": hospital_data(meds), "tasks": DEATH, "groups": {}, "analyses": {}}
+    defaults = {"data": hospital_data(meds), "tasks": LONG_STAY, "groups": {}, "analyses": {}}
     home = new_study(defaults | {"train_from": 2010, "train_until": 2011} | study, meds.parent)
     snakemake(home, *arguments)
     return home
@@ -105,9 +105,9 @@ def models(meds: Path) -> Costs:
     study = {"groups": GROUPS, "models": chosen, "analyses": ["decay"], "refits": 1}
     home = run(meds, "--until", "fit", **study)
     for name in GROUPS:
-        yield f"Features: {name}", total(usages(home, f"features/death/groups.{name}"))
+        yield f"Features: {name}", total(usages(home, f"features/stay/groups.{name}"))
     for name in filter(MODELS.__contains__, chosen):
-        yield f"Model `{name}`, one fit", total(usages(home, f"fit/death/{name}"))
+        yield f"Model `{name}`, one fit", total(usages(home, f"fit/stay/{name}"))
 
 
 def analyses(meds: Path) -> Costs:
@@ -124,7 +124,7 @@ def analyses(meds: Path) -> Costs:
     chosen["adaptation"] |= {"generalisation": {"irm": [1]}, "adaptation": {"coral": [1]}}
     home = run(meds, groups={name: GROUPS[name] for name in FLAT}, analyses=chosen)
     for name in ANALYSES:
-        logs = [f"summarise_{name}", f"figures/death/{name}", f"fit/death/{batches.get(name)}"]
+        logs = [f"summarise_{name}", f"figures/stay/{name}", f"fit/stay/{batches.get(name)}"]
         yield f"Analysis `{name}`", total([job for log in logs for job in usages(home, log)])
     yield "The report", total(usages(home, "report"))
 

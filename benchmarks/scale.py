@@ -55,7 +55,8 @@ def measure(options: Options) -> Result:
     decay = shapley.query("level == 'group' and quantity == 'decay'").set_index("name").estimate
     if decay.idxmax() != "diagnoses":
         raise Failure(f"The diagnoses were switched, but the study blames {decay.idxmax()}.")
-    slowdown, planning = full.seconds / tenth.seconds, plan_many_groups(options.folder).seconds
+    slowdown = full.seconds / tenth.seconds
+    planning, singly = (plan_many_groups(options.folder, each).seconds for each in (16, 1))
     targets = [
         Target(
             "100 million events to the report",
@@ -72,7 +73,7 @@ def measure(options: Options) -> Result:
         Target(
             f"Planning {MOST_GROUPS} groups",
             f"Under {MOST_PLANNING_SECONDS} s",
-            f"{figure(planning)} s",
+            f"{figure(planning)} s; {figure(singly)} s with a job for each subset",
             planning < MOST_PLANNING_SECONDS,
         ),
     ]
@@ -103,8 +104,9 @@ def run(meds: Path, stays_a_year: int) -> tuple[Timing, Row, Path]:
     return timing, row, home
 
 
-def plan_many_groups(folder: Path) -> Timing:
+def plan_many_groups(folder: Path, subsets_per_job: int) -> Timing:
     groups = {f"group{n}": {"codes": [f"DIAGNOSIS//*{n}"]} for n in range(MOST_GROUPS)}
     tasks = {"death": {"outcome": "death"}}
     study = {"data": {"format": "simulated"}, "tasks": tasks, "groups": groups}
+    study["analyses"] = {"attribution": {"subsets_per_job": subsets_per_job}}
     return snakemake(new_study(study, folder), "--dry-run")

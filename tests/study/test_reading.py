@@ -3,7 +3,8 @@
 import pytest
 
 from ehrdrift.errors import StudyError
-from ehrdrift.study.reading import read_study
+from ehrdrift.study.data import TableData
+from ehrdrift.study.reading import read_study, validate_study
 
 VALID = {
     "data": "{format: meds, path: x}",
@@ -85,3 +86,21 @@ def test_codes_are_read_as_typed(tmp_path):
 def test_decimals_stay_numbers_for_models(tmp_path):
     study = read(tmp_path, "models: {logistic: {params: {C: 0.10}}}")
     assert study.model_dump(mode="json")["models"]["logistic"]["params"] == {"C": 0.1}
+
+
+@pytest.mark.parametrize("named", ["'wards.csv'", '"wards.csv"', "wards.csv", "read_csv('ward*')"])
+def test_a_file_that_the_query_names_is_watched(tmp_path, monkeypatch, named):
+    monkeypatch.chdir(tmp_path)
+    for name in ("wards.csv", "other.csv"):
+        (tmp_path / name).touch()
+    query = f"FROM data JOIN {named} USING (ward) WHERE data.code != '*'"
+    data = TableData(format="table", path="x", time="day", query=query)
+    assert [file.name for file in data.queried_files()] == ["wards.csv"]
+
+
+def test_more_replicates_of_subsets_than_fit_in_memory_are_refused():
+    study = {"data": {"format": "simulated"}, "tasks": {"t": {"outcome": "death"}}}
+    study["groups"] = {f"g{n}": {"codes": "A"} for n in range(12)}
+    assert validate_study(study | {"bootstraps": 12_000})
+    with pytest.raises(StudyError, match=r"with 12 groups, the most that fit in memory is 12,207"):
+        validate_study(study | {"bootstraps": 13_000})

@@ -73,8 +73,8 @@ def test_the_cohort_counts_all_events_features_a_shard_and_a_summary_none(tmp_pa
     assert resources.input_mb("cohort", cohort) == 0
     assert resources.threads("cohort", cohort) == 1
 
-    for simulated in steps.get("simulate", []):
-        write(f"{simulated.output}/data/0.parquet", 530)
+    if source == "simulated":
+        write(f"{steps['events'][0].output}/events.parquet", 530)
     for path in {*cohort.inputs, *summary.inputs, *steps["features"][0].inputs}:
         if not Path(path).exists():
             write(path, 0)
