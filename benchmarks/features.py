@@ -12,16 +12,13 @@ from harness import CORES, Options, Result, Row, Run, Target, costs, figure, med
 from mortality import TWENTY_MILLION_EVENTS, mortality_study
 from timing import Failure, Timing, timed
 
-WINDOWS = {"day": 1, "month": 30, "ever": None}  # in days
+WINDOWS = {"0..1d": (0, 1), "1d..30d": (1, 30), "30d..all": (30, None)}  # days back
 STATISTICS = ("min", "max")
-GROUPS = {
-    name: {
-        "codes": "*",
-        "window": f"{days}d" if days else "all",
-        "values": list(STATISTICS),
-        "occurrences": "count",
-    }
-    for name, days in WINDOWS.items()
+GROUP = {
+    "codes": "*",
+    "windows": ["1d", "30d", "all"],
+    "values": list(STATISTICS),
+    "occurrences": "count",
 }
 OURS, ALONE, QUERY, MEDS_TAB = "ehrdrift", "its jobs alone", "one query", "MEDS-Tab"
 
@@ -51,7 +48,7 @@ def compare(
 ) -> tuple[list[Row], dict[str, Timing]]:
     meds = options.folder / str(stays)
     study, events = mortality_study(meds, stays)
-    study |= {"groups": GROUPS}
+    study |= {"groups": {"everything": GROUP}}
     home = new_study(study, options.folder)
     snakemake(home, "--until", "cohort")
     samples = write_labels(home, meds)
@@ -65,8 +62,9 @@ def compare(
     runs = medians(options, *contestants.values())
     timings = {tool: timing for tool, (timing, _) in zip(contestants, runs, strict=True)}
     theirs = pd.read_parquet(job["destination"])
+    block = stored_block(home, samples)
     for window in WINDOWS:
-        require_same_cells(stored_block(home, window, samples), theirs, window)
+        require_same_cells(block, theirs, window)
     size = {"Events": f"{events:,}", "Samples": f"{samples:,}"}
     rows = [
         (size if tool == OURS else {}) | {"Tool": tool} | costs(timing, timings[OURS])
@@ -84,8 +82,8 @@ def query_job(meds: Path) -> dict:
     }
 
 
-def stored_block(home: Path, window: str, samples: int) -> Block:
-    shards = sorted(home.glob(f"results/_steps/features/*/groups.{window}/*/*.pickle"))
+def stored_block(home: Path, samples: int) -> Block:
+    shards = sorted(home.glob("results/_steps/features/*/*/*/*.pickle"))
     return Block.from_shards(shards, np.zeros(samples, np.uint64))
 
 
@@ -110,7 +108,7 @@ def write_labels(home: Path, meds: Path) -> int:
 def run_meds_tab(meds: Path) -> Run:
     folder, programs = Path(mkdtemp(dir=meds.parent)), peer_programs("meds-tab")
     paths = [f"input_dir={meds}/data", f"output_dir={folder}"]
-    windows = ",".join(f"{days}d" if days else "full" for days in WINDOWS.values())
+    windows = ",".join(f"{days}d" if days else "full" for _, days in WINDOWS.values())
     aggregates = ["code/count", *(f"value/{name}" for name in STATISTICS)]
     tabularize = [
         *(programs / "meds-tab-tabularize-time-series", "--multirun", "hydra/launcher=joblib"),
@@ -133,7 +131,7 @@ def require_same_cells(block: Block, theirs: pd.DataFrame, window: str) -> None:
         own = {
             column.feature: place
             for place, column in enumerate(block.columns)
-            if (column.kind if column.kind == "count" else column.detail) == name
+            if column.detail == (window if name == "count" else f"{name} {window}")
         }
         cells = block.matrix[:, list(own.values())].sorted_indices().tocoo()
         values = theirs[f"{window}_{name}"]

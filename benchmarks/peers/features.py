@@ -8,10 +8,16 @@ import duckdb
 
 job = json.loads(Path(sys.argv[1]).read_text())
 AGGREGATES = {"count": "count(*)", "min": "min(numeric_value)", "max": "max(numeric_value)"}
+
+
+def inside(near, far):
+    ends = [f"time <= prediction_time - INTERVAL {near} DAY"] if near else []
+    ends += [f"time > prediction_time - INTERVAL {far} DAY"] if far else []
+    return " AND ".join(ends)
+
+
 columns = [
-    aggregate
-    + ("" if days is None else f" FILTER (time > prediction_time - INTERVAL {days} DAY)")
-    + f" AS {window}_{name}"
+    f'{aggregate} FILTER ({inside(*days)}) AS "{window}_{name}"'
     for window, days in job["windows"].items()
     for name, aggregate in AGGREGATES.items()
 ]

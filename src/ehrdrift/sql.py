@@ -50,6 +50,11 @@ def text_list(values: Iterable[object]) -> str:
     return f"[{', '.join(literal(str(value)) for value in values)}]::VARCHAR[]"
 
 
+def numbers_list(values: Iterable[int]) -> str:
+    """As JSON, which parses far quicker than a long list of literals."""
+    return f"'{list(values)}'::JSON::INTEGER[]"
+
+
 def is_in(expression: str, values: Iterable[object]) -> str:
     """A membership test that runs as a hash join, however many values there are."""
     return f"{expression} IN (SELECT unnest({text_list(values)}))"

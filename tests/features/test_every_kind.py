@@ -37,7 +37,7 @@ def test_deleting_or_altering_the_future_changes_nothing(
     tmp_path, monkeypatch, many_moments, seed, now
 ):
     """The later samples are the test rows, so this also shows that encoders ignore those."""
-    monkeypatch.setattr("ehrdrift.features.layout.MANY_MOMENTS", many_moments)
+    monkeypatch.setattr("ehrdrift.features.visible.MANY_MOMENTS", many_moments)
     rng = np.random.default_rng(seed)
     past = PEOPLE + random_results(rng, PATIENTS, (-40, now + 1), 30)
     past += random_results(rng, PATIENTS, (-40, -7), 3, "DIAGNOSIS")

@@ -15,8 +15,8 @@ from hospitals import frame, run_csv, seen
 @pytest.mark.parametrize(("last", "hours"), [("all", np.inf), ("2d", 48)])
 @pytest.mark.parametrize("occurrences", ["count", "presence"])
 def test_intervals_equal_pandas(tmp_path, monkeypatch, occurrences, last, hours):
-    monkeypatch.setattr("ehrdrift.features.layout.WORK_IN_A_BATCH", 100)
-    monkeypatch.setattr("ehrdrift.features.layout.MANY_MOMENTS", 1)
+    monkeypatch.setattr("ehrdrift.features.visible.WORK_IN_A_BATCH", 100)
+    monkeypatch.setattr("ehrdrift.features.visible.MANY_MOMENTS", 1)
     events = random_results(np.random.default_rng(0), range(4), (-70, 30), 80)
     events += [(who, time - HOUR, "LAB//order") for who, time, *_ in events[::5]]
     moments = [(who, START + h * HOUR) for who in range(4) for h in range(0, 28, 4)]

@@ -80,8 +80,8 @@ def test_flattening_keeps_the_values_and_their_masks(run, monkeypatch):
 
 
 def test_shards_batches_and_row_order_change_no_bit(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("ehrdrift.features.layout.WORK_IN_A_BATCH", 100)
-    monkeypatch.setattr("ehrdrift.features.layout.MANY_MOMENTS", 1)
+    monkeypatch.setattr("ehrdrift.features.visible.WORK_IN_A_BATCH", 100)
+    monkeypatch.setattr("ehrdrift.features.visible.MANY_MOMENTS", 1)
     other = run_at(tmp_path, ADMISSION + EVENTS[::-1], MOMENTS[::-1], GROUPS, shards=3)
 
     def result(block):

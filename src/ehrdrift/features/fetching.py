@@ -31,7 +31,7 @@ def fetch_entries(
             SELECT (sample - {part.samples.start})::INTEGER AS row, place::INTEGER AS place,
                 value::{"DOUBLE" if exact else "FLOAT"} AS value
             FROM ({" UNION ALL ".join(queries)}) _(sample, place, value)
-            WHERE value NOTNULL""").fetchnumpy()
+            WHERE value NOTNULL AND place NOTNULL""").fetchnumpy()
         row, place, value = map(np.asarray, cells.values())
         return csr_matrix((value, (row, column_at[place])), (len(part.samples), len(columns)))
 

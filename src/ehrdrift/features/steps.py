@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_matrix, csr_matrix
 
 from ehrdrift.features.entries import Entries, Steps
-from ehrdrift.features.layout import MICROSECOND
+from ehrdrift.features.visible import MICROSECOND
 from ehrdrift.sql import Connection
 
 

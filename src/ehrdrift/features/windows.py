@@ -7,6 +7,7 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Entries
 from ehrdrift.features.layout import Layout
 from ehrdrift.features.steps import as_sequences, create_steps
+from ehrdrift.features.visible import Visible
 from ehrdrift.patterns import matching, matching_codes
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import is_in, scalar
@@ -36,15 +37,15 @@ def window_features(
                 "Move it to a group without `step`."
             )
         create_steps(records.db, group.step, group.steps)
-        layout = Layout(records, "steps", [group.step])
+        layout = Layout(Visible(records, "steps", [group.step]))
     else:
-        layout = Layout(records, "shard", group.intervals)
+        layout = Layout(Visible(records, "shard", group.intervals))
     if codes.births:
         layout.add_age(codes.births)
     layout.add_static(codes.static_values, "value", "max(numeric_value)")
     layout.add_static(codes.static_flags, "flag", "1")
-    layout.add_occurrences(codes.counted, group.occurrences or "count")
-    layout.add_statistics(codes.measured, list(dict.fromkeys(group.values)))
+    statistics = list(dict.fromkeys(group.values))
+    layout.add_timed(codes.counted, group.occurrences or "count", codes.measured, statistics)
 
     is_timed = is_in("code", {*codes.counted, *codes.measured})
     lost = f"SELECT coalesce(sum(events - timed), 0) FROM codes WHERE {is_timed}"

@@ -13,7 +13,7 @@ from ehrdrift.study.networks import WIDTHS
 class Cost(NamedTuple):
     """A base, and what each MB of input adds to it."""
 
-    most_threads: int
+    mb_a_thread: float
     mem_mb: int
     mem_per_mb: float
     minutes: int
@@ -23,17 +23,17 @@ class Cost(NamedTuple):
 # DuckDB spills to disk past `sql.MEMORY_LIMIT`, so only what a job takes out of it can grow.
 # On Slurm, a job also holds two Snakemake processes of about 100 MB each.
 COSTS = {
-    "simulate": Cost(1, 1000, 1.0, 10, 0.05),
-    "table": Cost(4, 2200, 0.1, 10, 0.02),
-    "events": Cost(4, 2200, 0.1, 10, 0.02),
-    "cohort": Cost(4, 2200, 1.0, 10, 0.05),
-    "features": Cost(1, 2200, 1.5, 10, 0.1),
-    "fit": Cost(1, 1700, 2.5, 30, 0.02),
-    "summarise": Cost(1, 2200, 2.0, 30, 0.1),
-    "figures": Cost(1, 500, 10.0, 10, 0.1),
-    "report": Cost(1, 500, 10.0, 10, 0.1),
+    "simulate": Cost(math.inf, 1000, 1.0, 10, 0.05),
+    "table": Cost(1, 2200, 0.1, 10, 0.02),
+    "events": Cost(1, 2200, 0.1, 10, 0.02),
+    "cohort": Cost(1, 2200, 1.0, 10, 0.05),
+    "features": Cost(50, 2200, 1.5, 10, 0.1),
+    "fit": Cost(math.inf, 1700, 2.5, 30, 0.02),
+    "summarise": Cost(math.inf, 2200, 2.0, 30, 0.1),
+    "figures": Cost(math.inf, 500, 10.0, 10, 0.1),
+    "report": Cost(math.inf, 500, 10.0, 10, 0.1),
 }
-NETWORK_SLOWNESS = 10
+MOST_THREADS, NETWORK_SLOWNESS = 4, 10
 CUDA_MB = 2500  # for its libraries, in the host's memory
 # Many partitions refuse a job of more than a day, which the second attempt then asks for.
 MOST_MINUTES = 12 * 60
@@ -41,9 +41,9 @@ SIMULATED_MB_A_STAY = {False: 0.001, True: 0.002}  # without and with `inpatient
 
 
 def threads(rule: str, step: Step) -> int:
-    """One more for each MB: small jobs are quicker side by side."""
-    most = _cost(rule).most_threads
-    return min(most, 1 + int(input_mb(rule, step))) if most > 1 else 1
+    """Small jobs are quicker side by side."""
+    share = _cost(rule).mb_a_thread
+    return min(MOST_THREADS, 1 + int(input_mb(rule, step) / share)) if share < math.inf else 1
 
 
 def mem_mb(rule: str, step: Step, attempt: int) -> int:

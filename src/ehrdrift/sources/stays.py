@@ -4,10 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from math import inf
 
-import numpy as np
-
 from ehrdrift.sources.concepts import Concepts
-from ehrdrift.sql import Connection, is_in
+from ehrdrift.sql import Connection, is_in, numbers_list
 
 NO_DISCHARGE = -1
 
@@ -37,19 +35,17 @@ def _create_paired(db: Connection, stays: str, admission: str, discharge: str) -
     ends = db.execute("""
         SELECT patient, is_admission, epoch_us(time), epoch_us(latest) FROM ends ORDER BY position
     """).fetchall()
-    pairs = np.array(list(pair_ends(ends)), dtype=np.int64).reshape(-1, 2)
-    db.execute(
-        f"""
+    pairs = list(pair_ends(ends))
+    opened, closed = (numbers_list(pair[end] for pair in pairs) for end in (0, 1))
+    db.execute(f"""
         CREATE TABLE {stays} AS
         SELECT opening.subject_id, opening.time AS start,
             CASE WHEN closing.time NOTNULL THEN greatest(closing.time, opening.time) END
                 AS discharge,
             closing.latest AS finish
-        FROM (SELECT unnest(?::JSON::BIGINT[]) AS opened, unnest(?::JSON::BIGINT[]) AS closed)
+        FROM (SELECT unnest({opened}) AS opened, unnest({closed}) AS closed)
         JOIN ends opening ON opening.position = opened
-        LEFT JOIN ends closing ON closing.position = closed""",
-        [str(pairs[:, 0].tolist()), str(pairs[:, 1].tolist())],
-    )
+        LEFT JOIN ends closing ON closing.position = closed""")
 
 
 def pair_ends(ends: Sequence[tuple[int, bool, int, int]]) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,98 @@
+"""The events that each prediction can see, collected in one pass and handed out in batches."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from ehrdrift.sources.events import EventRecords
+from ehrdrift.sql import literal, numbers_list, scalar, text_list
+from ehrdrift.study.groups import Window
+
+MICROSECOND = timedelta(microseconds=1)
+# A patient's events grow with their predictions, so each moment costs as much as they have moments.
+WORK_IN_A_BATCH, LEAST_WORK = 1_000_000, 20
+MANY_MOMENTS = 50  # with fewer for every patient, joining by patient alone is quicker
+IN_ORDER = "PARTITION BY batch, subject_id ORDER BY prediction_time, sample"
+
+
+class Visible:
+    """Batches are runs of samples. They bound the memory, since medians cannot spill to disk."""
+
+    def __init__(self, records: EventRecords, moments: str, windows: Sequence[Window]) -> None:
+        """`moments` names a relation of `sample`, `subject_id` and `prediction_time`.
+
+        `windows` are the far ends of consecutive intervals that run back from each moment.
+        """
+        self.records, self.windows = records, windows
+        self._numbers: dict[str, int] = {}
+        self._timeless: set[str] = set()
+        far = windows[-1]
+        self._opens = (
+            "'-infinity'::TIMESTAMP" if far == "all" else f"prediction_time - {literal(far)}"
+        )
+        records.db.execute(f"""
+            CREATE TABLE moments AS
+            SELECT *, (sum(greatest(uses, {LEAST_WORK})) OVER (ORDER BY sample)
+                // {WORK_IN_A_BATCH})::INTEGER AS batch
+            FROM (SELECT sample, subject_id, prediction_time,
+                count(*) OVER (PARTITION BY subject_id) AS uses FROM {moments})
+            ORDER BY sample""")
+
+    def numbers(self, codes: list[str], timeless: bool = False) -> list[int]:
+        """Asks for these codes' events. `timeless` ones are seen whatever the window."""
+        self._timeless.update(codes if timeless else ())
+        return [self._numbers.setdefault(code, len(self._numbers)) for code in codes]
+
+    def collect(self, in_order: bool) -> None:
+        """With `in_order`, an event's `position` follows its time, and then its value."""
+        db, timed = self.records.db, self._numbers.keys() - self._timeless
+        numbers = f"""(SELECT unnest({text_list(self._numbers)}) AS code,
+            unnest({numbers_list(self._numbers.values())}) AS number)"""
+        kept = "batch, subject_id, number, time, known_at, numeric_value"
+        patients = "subject_id IN (SELECT subject_id FROM moments)"
+        keys = ["batch"] * scalar(db, "SELECT count(DISTINCT batch) > 1 FROM moments")
+        keys += ["time", "numeric_value"] * in_order
+        db.execute(f"""
+            CREATE TABLE watched AS  -- each patient's windows, joined where they overlap
+            SELECT batch, subject_id, min(opens) AS opens, max(prediction_time) AS closes FROM (
+                SELECT *, count_if(opens > previous) OVER own AS stretch FROM (
+                    SELECT *, {self._opens} AS opens, lag(prediction_time) OVER own AS previous
+                    FROM moments WINDOW own AS ({IN_ORDER})
+                ) WINDOW own AS ({IN_ORDER})
+            ) GROUP BY batch, subject_id, coalesce(stretch, 0);
+
+            CREATE TABLE visible AS
+            SELECT {kept} FROM {self.records.known(timed, billed=patients)}
+            JOIN watched USING (subject_id) JOIN {numbers} USING (code)
+            WHERE known_at > opens AND known_at <= closes
+            UNION ALL
+            SELECT {kept} FROM {self.records.known(self._timeless, billed=patients)}
+            JOIN (SELECT DISTINCT batch, subject_id FROM watched) USING (subject_id)
+            JOIN {numbers} USING (code)
+            {"ORDER BY" * bool(keys)} {", ".join(keys)}""")
+
+    def batches(self) -> Iterator[range]:
+        """Each one's samples, while `batch_moments` and `batch_events` show it."""
+        db = self.records.db
+        ends = "SELECT batch, min(sample), max(sample) FROM moments GROUP BY batch ORDER BY batch"
+        for batch, first, last in db.execute(ends).fetchall() or [(0, 0, -1)]:
+            db.execute(f"""
+                CREATE OR REPLACE VIEW batch_events AS
+                SELECT *, rowid AS position FROM visible WHERE batch = {batch};
+                CREATE OR REPLACE VIEW batch_moments AS FROM moments WHERE batch = {batch}""")
+            yield range(first, last + 1)
+
+    def pairs(self) -> str:
+        """What follows FROM, to pair each moment of the batch with the events in its windows."""
+        far, joined = self.windows[-1], "batch_moments USING (subject_id)"
+        most_uses = scalar(self.records.db, "SELECT coalesce(max(uses), 0) FROM moments")
+        if far != "all" and most_uses >= MANY_MOMENTS:
+            # Time is cut into spans as long as the window, which then touches two at most. That
+            # saves comparing each moment of a long stay with all of its events.
+            span = far // MICROSECOND
+            joined = f"""(
+                SELECT subject_id AS patient, sample, prediction_time, unnest(generate_series(
+                    epoch_us({self._opens}) // {span}, epoch_us(prediction_time) // {span})) AS span
+                FROM batch_moments
+            ) ON subject_id = patient AND epoch_us(known_at) // {span} = span"""
+        return f"""batch_events JOIN {joined}
+            WHERE known_at > {self._opens} AND known_at <= prediction_time"""
