@@ -28,7 +28,12 @@ if workflow.is_main_process:
 
 onstart:
     try:
-        open_run(PLAN.graph)
+        if workflow.touch:
+            raise StudyError("--touch cannot keep results, as digests decide what reruns.")
+        open_run(
+            PLAN.graph,
+            {str(file) for job in workflow.dag.needrun_jobs() for file in job.output},
+        )
     except StudyError as error:
         atexit.unregister(print_remarks)
         print(f"\nehrdrift: {error}", file=sys.stderr)

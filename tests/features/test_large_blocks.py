@@ -11,7 +11,7 @@ from ehrdrift.features.block import Block
 from ehrdrift.features.encoding import fit_sparse
 from ehrdrift.features.entries import Column, Encoding
 from ehrdrift.features.stacking import stack_rows
-from hospitals import run_csv, run_events, seen, stay
+from hospitals import frame, run_csv, run_data, run_events, seen, stay
 
 TABLE = "day,y,a,b\n" + "".join(f"2020-01-{n:02},{n % 2},{n},{'xy'[n % 2]}\n" for n in range(1, 10))
 
@@ -66,3 +66,13 @@ def test_a_shard_may_be_empty_and_meds_is_not_copied(tmp_path):
     run = run_events(tmp_path, events, data={"shards": 3}, groups=groups)
     assert seen(run) == seen(run, "steps") == [{"A": 1}]
     assert not list(run.output.rglob("events.parquet"))
+
+
+def test_a_broken_column_of_meds_is_named_by_the_job_that_first_reads_it(tmp_path):
+    results = [(1, f"2015-03-0{day} 09:00", "CR", day) for day in (2, 3)]
+    events, file = frame(stay(1, "2015-03-01 10:00", "2015-03-05 10:00") + results), tmp_path / "e"
+    events.assign(unit="mg/dL").to_parquet(file, compression=None, write_statistics=False)
+    file.write_bytes(file.read_bytes().replace(b"mg/dL", "µg/dL".encode("latin-1")))
+    data = {"format": "meds", "path": str(file), "concepts": {"creatinine": "CR"}}
+    with pytest.raises(StudyError, match=r"data\.path: Invalid string encoding"):
+        run_data(tmp_path, data, {"outcome": "aki"})

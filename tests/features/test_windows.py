@@ -148,3 +148,11 @@ def test_order_ids_shards_and_format_change_nothing(tmp_path):
 def test_a_shard_may_be_empty(tmp_path):
     found = features(tmp_path, [*STAY, (1, NOW, "LAB//a")], LABS, data={"shards": 2})
     assert found == [{"LAB//a": 1}]
+
+
+def test_age_comes_from_any_code_of_the_birth_concept(tmp_path):
+    events = [*stay(1, "2015-03-01 10:00", "2015-03-05 10:00"), (1, "1955-03-01 10:00", "DOB")]
+    events.append((2, "1960-01-01", "MEDS_BIRTH"))
+    data = {"concepts": {"birth": ["MEDS_BIRTH", "DOB"]}}
+    run = run_events(tmp_path, events, data=data, groups={"g": {"codes": "MEDS_BIRTH"}})
+    assert seen(run) == [{"age": 60}]

@@ -13,6 +13,7 @@ from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.features.entries import Column, Encoding, Steps
 from ehrdrift.models.fits import fit_without
+from ehrdrift.models.neural.adam import Adam
 from ehrdrift.models.trainer import Trainer
 from studies import drifting_table, run_study
 from trainers import NETWORKS, NO_TORCH, first_fit, prepared, scores_in, training
@@ -167,3 +168,14 @@ def test_decay_and_attribution_run_on_sequences_of_two_lengths(tmp_path):
     metrics = run.table("decay/metrics").set_index(["period", "metric"]).estimate
     assert metrics["2016", "auroc"] > 0.6
     assert metrics["2016", "oe"] == pytest.approx(1, abs=0.25)
+
+
+def test_our_adam_takes_the_steps_of_torchs():
+    ours, theirs = (torch.linspace(-1, 2, 5).requires_grad_() for _ in range(2))
+    optimisers = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.1)
+    for _ in range(20):
+        theirs.grad = None
+        for weight, optimiser in zip((ours, theirs), optimisers, strict=True):
+            (weight**4).sum().backward()
+            optimiser.step()
+    torch.testing.assert_close(ours, theirs)

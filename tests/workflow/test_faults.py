@@ -233,6 +233,28 @@ def test_a_failed_run_leaves_no_earlier_result(checkout, clean, study, output):
     assert features.items() <= written(output).items()
 
 
+def test_a_forced_run_that_fails_leaves_no_report_and_spares_other_files(checkout, tmp_path):
+    study = table_study(tmp_path, drifting_table(20), groups={}, analyses={})
+    output, file = tmp_path / "output", Path(study["data"]["path"])
+    study["output"], thesis = str(output), tmp_path / "shared/thesis.txt"
+    thesis.parent.mkdir()
+    thesis.touch()
+    (output / "_steps").mkdir(parents=True)
+    (output / "_steps/scratch").symlink_to(thesis.parent)
+    checkout.run(study)
+    assert (
+        "--touch cannot keep results" in checkout.snakemake(study | {"seed": 1}, "--touch").stdout
+    )
+    assert (output / "report.html").exists()
+
+    stat = file.stat()
+    file.write_text(file.read_text().replace("day", "dax"))
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert checkout.snakemake(study, "--forceall").returncode
+    assert not [*output.glob("report.html"), *output.glob("outcome/**/*.csv")]
+    assert thesis.exists()
+
+
 def test_what_left_the_study_leaves_the_report(checkout, clean, study, output):
     def shown():
         return (output / "report.html").read_text() + (output / "summary.json").read_text()

@@ -25,6 +25,7 @@ def stack_rows(parts: Iterable[csr_matrix], of_rows: int = 0) -> csr_matrix:
     """
     values, columns, lengths = bytearray(), bytearray(), [np.zeros(1, dtype=np.int32)]
     for part in parts:
+        assert len(values) == part.dtype.itemsize * len(columns) // 4, "parts differ in precision"
         values += part.data.data
         columns += part.indices.astype(np.int32, copy=False).data
         lengths.append(np.diff(part.indptr))

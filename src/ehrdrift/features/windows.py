@@ -41,7 +41,7 @@ def window_features(
     else:
         layout = Layout(Visible(records, "shard", group.intervals))
     if codes.births:
-        layout.add_age(codes.births)
+        layout.add_age(records.concepts.codes("birth"))
     layout.add_static(codes.static_values, "value", "max(numeric_value)")
     layout.add_static(codes.static_flags, "flag", "1")
     statistics = list(dict.fromkeys(group.values))

@@ -16,25 +16,28 @@ class Layout:
         self.marker, self.lock = f"{self.versions}/{{step}}/{{digest}}", self.versions / "lock"
         self.logs = f"{steps}/logs"
         self.outputs: dict[str, dict[str, str]] = {
-            "simulate": {"folder": f"{output}/simulated"},
+            "simulate": {"folder": str(output / "simulated")},
             "table": {"destination": f"{steps}/table/{{digest}}.parquet"},
             "events": {"destination": f"{steps}/events/{{digest}}"},
             "cohort": {
                 "samples": f"{steps}/cohort/{{task}}/samples.parquet",
                 "arrays": f"{steps}/cohort/{{task}}/arrays.pickle",
-                "cohort": f"{output}/{{task}}/cohort.parquet",
-                "attrition": f"{output}/{{task}}/attrition.csv",
+                "cohort": str(output / "{task}/cohort.parquet"),
+                "attrition": str(output / "{task}/attrition.csv"),
             },
             "features": {
                 "destination": f"{steps}/features/{{task}}/{{block}}/{{shard}}/{{digest}}.pickle"
             },
             "fit": {"destination": f"{steps}/fit/{{task}}/{{model}}/{{batch}}/{{digest}}.pickle"},
-            "figures": {"folder": f"{output}/figures/{{task}}/{{analysis}}"},
-            "report": {"page": f"{output}/report.html", "summary": f"{output}/summary.json"},
+            "figures": {"folder": str(output / "figures/{task}/{analysis}")},
+            "report": {
+                "page": str(output / "report.html"),
+                "summary": str(output / "summary.json"),
+            },
         }
         for name, analysis in ANALYSES.items():
             self.outputs[f"summarise_{name}"] = {
-                table: f"{output}/{{task}}/{name}/{table}.csv"
+                table: str(output / f"{{task}}/{name}/{table}.csv")
                 for table in load(f"{analysis.package}.plan:TABLES")
             }
 

@@ -1,6 +1,7 @@
 """What a run does before its first job: take the output for itself, and clear what is outdated."""
 
 import fcntl
+import hashlib
 import json
 import os
 import sys
@@ -15,12 +16,13 @@ from ehrdrift.plan.graph import Graph
 from ehrdrift.scratch import PLANNED, RUN_FOLDER, remove
 
 
-def open_run(graph: Graph) -> None:
+def open_run(graph: Graph, scheduled: set[str]) -> None:
+    """`scheduled` are the files that this run will write."""
     try:
         _lock(graph.layout.lock, graph.layout.output)
         _replace_scratch(graph)
         take_errors(graph.layout.errors)
-        _remove_outdated(graph)
+        _remove_outdated(graph, scheduled)
         _remove_outdated_machine_code()
     except OSError as error:
         raise StudyError(no_room(error, graph.layout.output) or f"output: {error}") from None
@@ -41,24 +43,28 @@ def _lock(file: Path, output: Path) -> None:
 
 
 def _replace_scratch(graph: Graph) -> None:
-    for earlier in list(graph.layout.scratch.glob("*")):
+    # The folder may be a link to a cluster's scratch disk, with other files and other studies.
+    own = f"ehrdrift-{hashlib.sha256(bytes(graph.layout.output.resolve())).hexdigest()[:16]}-"
+    for earlier in list(graph.layout.scratch.glob(f"{own}*")):
         # Renamed first, so that no job can move a half-deleted folder into place.
-        remove(earlier.rename(earlier.with_name(uuid4().hex)))
-    folder = (graph.layout.scratch / uuid4().hex).absolute()
+        remove(earlier.rename(earlier.with_name(own + uuid4().hex)))
+    folder = (graph.layout.scratch / (own + uuid4().hex)).absolute()
     folder.mkdir(parents=True)
     planned = {"stamps": SOURCE_STAMPS | graph.stamps, "in_place": graph.in_place}
     (folder / PLANNED).write_text(json.dumps(planned), encoding="utf-8")
     os.environ[RUN_FOLDER] = str(folder)
 
 
-def _remove_outdated(graph: Graph) -> None:
+def _remove_outdated(graph: Graph, scheduled: set[str]) -> None:
     """Files beside a marker are then always of its version, whatever the clocks say.
 
     Nor can a run that fails leave an earlier report, or old tables among new ones.
     """
     for marker, step in graph.markers.items():
-        if not Path(marker).exists():
-            for path in (*Path(marker).parent.glob("*"), *map(Path, step.outputs.values())):
+        outputs, is_marked = step.outputs.values(), Path(marker).exists()
+        if not (is_marked and scheduled.isdisjoint(outputs)):
+            older = () if is_marked else Path(marker).parent.glob("*")
+            for path in (*older, *map(Path, outputs)):
                 remove(path)
 
 

@@ -31,12 +31,14 @@ class Plan:
         watched = files + (data.queried_files() if isinstance(data, FlatFiles) else [])
         if isinstance(data, MedsData):
             watched += data.anchor_files() + data.dictionary_files()
-            self.graph.in_place = list(map(str, files))
+            self.graph.in_place = list(map(str, watched))
         if isinstance(data, TableData):
             return self.graph.add("table", {}, {"data": data}, {}, files=watched)
         paths = {"files": files or [Path(after[0].output)]}
         source = EVENT_SOURCES[data.format]
-        return self.graph.add("events", {}, {"data": data}, paths, after, watched, [source])
+        return self.graph.add(
+            "events", {}, {"data": data.unsharded}, paths, after, watched, [source]
+        )
 
     def _report(self, tasks: list[TaskPlan]) -> Step:
         results = {

@@ -33,7 +33,12 @@ class TaskPlan:
     def _cohort(self) -> Step:
         # Thinning belongs to training, so changing it leaves the cohort and its features alone.
         study, task = self.study, self.task.model_copy(update={"keep_negatives": 1.0})
-        settings = {"name": self.name, "data": study.data, "task": task, "seed": study.seed}
+        settings = {
+            "name": self.name,
+            "data": study.data.unsharded,
+            "task": task,
+            "seed": study.seed,
+        }
         look_back = LookBack.of(list(study.blocks.values()))
         key = f"tasks.{self.name}.labels"
         definitions = (task, task.former) if isinstance(task, OutcomeTask) else ()
@@ -102,7 +107,7 @@ class TaskPlan:
         arguments = planner.arguments(study)
         blocks = planner.blocks(study) if hasattr(planner, "blocks") else []
         summarise = f"{package}.tables:summarise"
-        settings = {"summarise": summarise, "arguments": arguments, "data": study.data}
+        settings = {"summarise": summarise, "arguments": arguments, "data": study.data.unsharded}
         paths = {
             "records": self.records,
             "samples": self.cohort.outputs["samples"],

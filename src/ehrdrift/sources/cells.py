@@ -42,6 +42,7 @@ class Time:
     span: str
     has_clock: str
     """Whether a time of day is written, even if that is midnight."""
+    has_offset: str
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,11 @@ class Cells:
         missing = f"{text_list(self.files.missing)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
         return f"NOT coalesce(list_contains({missing}, {number}), false)"
 
-    def time(self, columns: list[str]) -> Time:
-        parts = [self.text(column) for column in columns]
-        text = "(" + " || '-' || ".join(parts) + ")"
+    def time_text(self, columns: list[str]) -> str:
+        return "(" + " || '-' || ".join(map(self.text, columns)) + ")"
+
+    def time(self, text: str) -> Time:
+        """It repeats `text` many times, so over many rows that should be a column's name."""
         if self.files.time_format:
             return self._formatted_time(text, self.files.time_format)
         year = f"regexp_full_match({text}, '\\d{{4}}')"
@@ -81,16 +84,22 @@ class Cells:
         full = f"""(CASE WHEN regexp_full_match({text}, '{ISO_TIME}') THEN {text}
             WHEN {year} THEN {text} || '-01-01'
             WHEN {month} THEN replace({text}, '/', '-') || '-01' END)"""
-        wall_clock = f"try_cast(regexp_replace({full}, '{OFFSET}', '\\1') AS TIMESTAMP)"
+        # Most times are spelled like this, and need no regular expression.
+        plain = f"(strlen({text}) = 19 AND {text} LIKE '____-__-_____:__:__')"
+        wall_clock = f"""try_cast(if({plain}, {text}, regexp_replace({full}, '{OFFSET}', '\\1'))
+            AS TIMESTAMP)"""
+        has_offset = f"if({plain}, false, regexp_matches({text}, '{OFFSET}'))"
         return Time(
             text=text,
             wall_clock=wall_clock,
-            instant=f"""(CASE WHEN regexp_matches({text}, '{OFFSET}')
+            instant=f"""(CASE WHEN {has_offset}
                 THEN try_cast(regexp_replace({full}, '{OFFSET}', '\\1\\2') AS TIMESTAMPTZ)
-                ELSE {wall_clock} END)::TIMESTAMP""",
-            span=f"""(CASE WHEN {year} THEN INTERVAL 1 YEAR WHEN {month} THEN INTERVAL 1 MONTH
+                    ::TIMESTAMP ELSE {wall_clock} END)""",
+            span=f"""(CASE WHEN strlen({text}) > 7 THEN INTERVAL 1 DAY
+                WHEN {year} THEN INTERVAL 1 YEAR WHEN {month} THEN INTERVAL 1 MONTH
                 ELSE INTERVAL 1 DAY END)""",
             has_clock=f"contains({text}, ':')",
+            has_offset=has_offset,
         )
 
     @staticmethod
@@ -104,7 +113,8 @@ class Cells:
         has_month = any(f"%{code}" in pattern for code in ("m", "-m", "b", "B"))
         unit = "DAY" if has_day else "MONTH" if has_month else "YEAR"
         has_clock = f"({date_part != pattern} AND try_strptime({text}, {literal(pattern)}) NOTNULL)"
-        return Time(text, instant, instant, span=f"INTERVAL 1 {unit}", has_clock=has_clock)
+        has_offset = f"regexp_matches({text}, '{OFFSET}')"
+        return Time(text, instant, instant, f"INTERVAL 1 {unit}", has_clock, has_offset)
 
 
 def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[str]:

@@ -133,7 +133,7 @@ def _typed(db: Connection, cells: Cells, column: str) -> str:
         ),
     }
     if not cells.files.time_format:
-        time = cells.time([column])
+        time = cells.time(text)
         exact = f"{time.span} = INTERVAL 1 DAY AND {time.instant} = {time.wall_clock}"
         candidates[f"CASE WHEN {exact} THEN {time.instant} END"] = time.instant
     db.execute(

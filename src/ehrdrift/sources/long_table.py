@@ -5,7 +5,6 @@ from pathlib import Path
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import find_column
 from ehrdrift.sources.cells import (
-    OFFSET,
     Cells,
     id_type,
     not_numbers,
@@ -51,15 +50,18 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
 
 def _create_parsed(db: Connection, data: LongTableData, columns: list[str]) -> None:
     cells = Cells(data)
-    time = cells.time([find_column(name, columns, "data.time") for name in data.time])
+    written = cells.time_text([find_column(name, columns, "data.time") for name in data.time])
     value = cells.text(find_column(data.value, columns, "data.value")) if data.value else "NULL"
+    time = cells.time("time_text")
     db.execute(f"""
         CREATE TABLE parsed AS
-        SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
-            -- NA is sodium here, and 428.0 is not 428, so a code is taken as it is written.
-            nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
-            {time.text} AS time_text, {time.instant} AS time, {time.wall_clock} AS wall_clock,
-            {time.span} > INTERVAL 1 DAY AS coarse,
-            regexp_matches({time.text}, '{OFFSET}') AS has_offset,
-            {value}::VARCHAR AS value_text, {cells.number(f"{value}::VARCHAR")} AS number
-        FROM cells""")
+        SELECT *, {time.instant} AS time, {time.wall_clock} AS wall_clock,
+            {time.span} > INTERVAL 1 DAY AS coarse, {time.has_offset} AS has_offset,
+            {cells.number("value_text")} AS number
+        FROM (
+            SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
+                -- NA is sodium here, and 428.0 is not 428, so a code is taken as it is written.
+                nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
+                {written} AS time_text, {value}::VARCHAR AS value_text
+            FROM cells
+        )""")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ehrdrift.sources.events import EventRecords
+from ehrdrift.sources.folder_tables import plain_errors
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import connect, scan
 from ehrdrift.study.data import Data, TableData
@@ -21,4 +22,5 @@ def open_records(data: Data, stored: Path, samples: Path | None = None) -> Itera
         if isinstance(data, TableData):
             yield TableRecords(db, data, stored)
         else:
-            yield EventRecords(db, data, stored)
+            with plain_errors():  # MEDS is read in place, so any query may meet a broken file
+                yield EventRecords(db, data, stored)

@@ -8,7 +8,7 @@ from pydantic import validate_call
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
-from ehrdrift.sources.cells import ALWAYS_MISSING, OFFSET, Cells, require_times
+from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times
 from ehrdrift.sources.flat_files import no_rows, open_flat_files
 from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
@@ -80,10 +80,13 @@ class TableRecords:
         The distinct times are kept in `table`.
         """
         names = [find_column(name, self.columns, key) for name in names]
-        time, columns = self.cells.time(names), ", ".join(map(identifier, names))
+        time, columns = (
+            self.cells.time(self.cells.time_text(names)),
+            ", ".join(map(identifier, names)),
+        )
         written = ", ".join(f"{identifier(name)}::VARCHAR" for name in names)
-        details = f""", {time.has_clock} AS has_clock, CASE WHEN regexp_matches({time.text},
-            '{OFFSET}') THEN {time.wall_clock} - {time.instant} END AS ahead"""
+        details = f""", {time.has_clock} AS has_clock,
+            CASE WHEN {time.has_offset} THEN {time.wall_clock} - {time.instant} END AS ahead"""
         # Times repeat, and parsing them is the dear part.
         self.db.execute(f"""
             CREATE TABLE {table} AS

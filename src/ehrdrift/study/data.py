@@ -30,6 +30,11 @@ class Source(Settings):
         return False
 
     @property
+    def unsharded(self) -> Self:
+        """For the jobs that `shards` does not split, so that changing it leaves them alone."""
+        return self.model_copy(update={"shards": 1}) if hasattr(self, "shards") else self
+
+    @property
     def marks(self) -> dict[str, str]:
         """A column for every table, so that simulated results cannot pass for real ones."""
         return {"data": "simulated"} if self.format == "simulated" else {}

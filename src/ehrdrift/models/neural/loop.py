@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ehrdrift.errors import StudyError
 from ehrdrift.models.examples import Examples
+from ehrdrift.models.neural.adam import Adam
 from ehrdrift.models.neural.inputs import Inputs, Places
 from ehrdrift.models.neural.network import Network
 from ehrdrift.models.neural.objectives import ERM, Seen
@@ -41,12 +42,11 @@ def train(
     batches = zip(*(_endless_batches(training.labels, size, seed) for seed in seeds), strict=True)
     targets = _targets(training, network.device)
     environments = int(targets[-1].max()) + 1
-    optimiser = torch.optim.Adam(network.parameters(), params.learning_rate, fused=True)
+    optimiser = Adam(network.parameters(), params.learning_rate)
     stopping = _Stopping(network, params.patience)
     for _ in range(params.epochs or (MOST_EPOCHS if validation else EPOCHS_WITHOUT_VALIDATION)):
         network.train()
         for places in map(np.stack, islice(batches, params.batches_per_epoch or -(-rows // size))):
-            optimiser.zero_grad()
             outputs = network(training.features.take(places, network.device))
             index = torch.as_tensor(places, device=network.device)
             labels, weights, environment = (target[index] for target in targets)
@@ -54,10 +54,9 @@ def train(
             # Members share no weight, and Adam treats each weight alone, so a sum trains them all.
             torch.autograd.backward(objective.loss(seen).sum())
             optimiser.step()
-        optimiser.param_groups[0]["lr"] *= params.rate_decay
+        optimiser.rate *= params.rate_decay
         if validation and stopping.is_due(_validation_loss(network, validation)):
             break
-    optimiser.zero_grad()
     return stopping.restore_best()
 
 
