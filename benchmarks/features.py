@@ -24,13 +24,13 @@ OURS, ALONE, QUERY, MEDS_TAB = "ehrdrift", "its jobs alone", "one query", "MEDS-
 
 
 def measure(options: Options) -> Result:
-    sizes = (20, 100) if options.quick else (330, TWENTY_MILLION_EVENTS)
+    sizes = (20, 100) if options.quick else (660, TWENTY_MILLION_EVENTS)
     few, small = compare(options, sizes[0], with_meds_tab=True)
     many, large = compare(options, sizes[1], with_meds_tab=False)
     faster = [small[MEDS_TAB].seconds / small[tool].seconds for tool in (OURS, ALONE)]
     slower = [large[tool].seconds / large[QUERY].seconds for tool in (OURS, ALONE)]
     targets = [
-        speed_up("Windowed features from a million events", 100, MEDS_TAB, faster[0])._replace(
+        speed_up("Windowed features from 2 million events", 100, MEDS_TAB, faster[0])._replace(
             measured="{}x; its jobs alone, {}x".format(*map(figure, faster))
         ),
         Target(

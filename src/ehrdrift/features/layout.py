@@ -39,7 +39,7 @@ class Layout:
         self.queries.append(f"""
             SELECT sample, {len(self.columns)}, epoch(prediction_time - birth) / (365.25 * 86400)
             FROM batch_moments JOIN (
-                SELECT subject_id, min(time) AS birth FROM batch_events
+                SELECT subject_id, min(time) AS birth FROM timeless
                 WHERE number IN (SELECT unnest({numbers})) GROUP BY ALL
             ) USING (subject_id) WHERE birth <= prediction_time""")
         self.columns.append(Column("age", "", "value"))
@@ -48,7 +48,7 @@ class Layout:
         if codes:
             places = self._places(self.visible.numbers(codes, timeless=True), "place", 1)
             self.queries.append(f"""
-                SELECT sample, place, {value} FROM batch_events JOIN {places} USING (number)
+                SELECT sample, place, {value} FROM timeless JOIN {places} USING (number)
                 JOIN batch_moments USING (subject_id) GROUP BY sample, place""")
             self.columns += [Column(code, "", kind) for code in codes]
 

@@ -1,16 +1,17 @@
-"""The events that each prediction can see, collected in one pass and handed out in batches."""
+"""The events that each prediction can see, handed out in batches."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import literal, numbers_list, scalar, text_list
+from ehrdrift.sql import literal, scalar
 from ehrdrift.study.groups import Window
 
 MICROSECOND = timedelta(microseconds=1)
 # A patient's events grow with their predictions, so each moment costs as much as they have moments.
-WORK_IN_A_BATCH, LEAST_WORK = 1_000_000, 20
+WORK_IN_A_BATCH, LEAST_WORK = 1_000_000, 10
 MANY_MOMENTS = 50  # with fewer for every patient, joining by patient alone is quicker
+MOST_PASSES = 2  # over the events. For more batches, storing what they see is quicker
 IN_ORDER = "PARTITION BY batch, subject_id ORDER BY prediction_time, sample"
 
 
@@ -23,8 +24,8 @@ class Visible:
         `windows` are the far ends of consecutive intervals that run back from each moment.
         """
         self.records, self.windows = records, windows
-        self._numbers: dict[str, int] = {}
-        self._timeless: set[str] = set()
+        self._timed: dict[str, int] = {}
+        self._timeless: dict[str, int] = {}
         far = windows[-1]
         self._opens = (
             "'-infinity'::TIMESTAMP" if far == "all" else f"prediction_time - {literal(far)}"
@@ -39,36 +40,33 @@ class Visible:
 
     def numbers(self, codes: list[str], timeless: bool = False) -> list[int]:
         """Asks for these codes' events. `timeless` ones are seen whatever the window."""
-        self._timeless.update(codes if timeless else ())
-        return [self._numbers.setdefault(code, len(self._numbers)) for code in codes]
+        asked = self._timeless if timeless else self._timed
+        return [asked.setdefault(code, len(asked)) for code in codes]
 
     def collect(self, in_order: bool) -> None:
         """With `in_order`, an event's `position` follows its time, and then its value."""
-        db, timed = self.records.db, self._numbers.keys() - self._timeless
-        numbers = f"""(SELECT unnest({text_list(self._numbers)}) AS code,
-            unnest({numbers_list(self._numbers.values())}) AS number)"""
-        kept = "batch, subject_id, number, time, known_at, numeric_value"
-        patients = "subject_id IN (SELECT subject_id FROM moments)"
-        keys = ["batch"] * scalar(db, "SELECT count(DISTINCT batch) > 1 FROM moments")
-        keys += ["time", "numeric_value"] * in_order
+        db, patients = self.records.db, "subject_id IN (SELECT subject_id FROM moments)"
         db.execute(f"""
+            CREATE TABLE timeless AS SELECT subject_id, number, time, numeric_value
+            FROM {self.records.known(list(self._timeless))} WHERE {patients};
+
             CREATE TABLE watched AS  -- each patient's windows, joined where they overlap
             SELECT batch, subject_id, min(opens) AS opens, max(prediction_time) AS closes FROM (
                 SELECT *, count_if(opens > previous) OVER own AS stretch FROM (
                     SELECT *, {self._opens} AS opens, lag(prediction_time) OVER own AS previous
                     FROM moments WINDOW own AS ({IN_ORDER})
                 ) WINDOW own AS ({IN_ORDER})
-            ) GROUP BY batch, subject_id, coalesce(stretch, 0);
-
-            CREATE TABLE visible AS
-            SELECT {kept} FROM {self.records.known(timed, billed=patients)}
-            JOIN watched USING (subject_id) JOIN {numbers} USING (code)
-            WHERE known_at > opens AND known_at <= closes
-            UNION ALL
-            SELECT {kept} FROM {self.records.known(self._timeless, billed=patients)}
-            JOIN (SELECT DISTINCT batch, subject_id FROM watched) USING (subject_id)
-            JOIN {numbers} USING (code)
-            {"ORDER BY" * bool(keys)} {", ".join(keys)}""")
+            ) GROUP BY batch, subject_id, coalesce(stretch, 0)""")
+        events = f"""
+            SELECT batch, subject_id, number, time, known_at, numeric_value
+            FROM {self.records.known(list(self._timed), billed=patients)}
+            JOIN watched USING (subject_id) WHERE known_at > opens AND known_at <= closes"""
+        if in_order or scalar(db, "SELECT count(DISTINCT batch) FROM moments") > MOST_PASSES:
+            db.execute(f"""
+                CREATE TABLE sorted AS {events} ORDER BY batch {", time, numeric_value" * in_order};
+                CREATE VIEW visible AS SELECT *, rowid AS position FROM sorted""")
+        else:
+            db.execute(f"CREATE VIEW visible AS SELECT *, NULL AS position FROM ({events})")
 
     def batches(self) -> Iterator[range]:
         """Each one's samples, while `batch_moments` and `batch_events` show it."""
@@ -76,8 +74,7 @@ class Visible:
         ends = "SELECT batch, min(sample), max(sample) FROM moments GROUP BY batch ORDER BY batch"
         for batch, first, last in db.execute(ends).fetchall() or [(0, 0, -1)]:
             db.execute(f"""
-                CREATE OR REPLACE VIEW batch_events AS
-                SELECT *, rowid AS position FROM visible WHERE batch = {batch};
+                CREATE OR REPLACE VIEW batch_events AS FROM visible WHERE batch = {batch};
                 CREATE OR REPLACE VIEW batch_moments AS FROM moments WHERE batch = {batch}""")
             yield range(first, last + 1)
 

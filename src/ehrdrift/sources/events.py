@@ -1,13 +1,13 @@
 """The stored events, as the views `events`, `stays`, `codes` and `source_rows`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.patterns import folded
 from ehrdrift.sources.concepts import Concepts
 from ehrdrift.sources.stored import create_events
-from ehrdrift.sql import Connection, first_column, is_in, scan
+from ehrdrift.sql import Connection, first_column, is_in, numbers_list, scan, text_list
 from ehrdrift.study.data import EventData
 
 
@@ -34,23 +34,28 @@ class EventRecords:
                 ORDER BY code""",
         )
 
-    def known(self, codes: Iterable[str], billed: str = "true") -> str:
-        """A subquery for the events of some codes, each with when a model can first see it.
+    def known(self, codes: Sequence[str], billed: str = "true") -> str:
+        """A subquery for the events of some codes, each with its code's `number` among those.
 
-        That is `known_at`. Billing codes are assigned after a stay, whatever their stamps say.
-        Placing them is dear, so the condition `billed` may leave some out first.
+        `known_at` is when a model can first see it. Billing codes are assigned after a stay,
+        whatever their stamps say. Placing them is dear, so `billed` may leave some out first.
         """
-        billing = set(self.concepts.codes("billing")).intersection(codes := set(codes))
-        kept = "subject_id, time, code, numeric_value"
+        billing = set(self.concepts.codes("billing")).intersection(codes)
+
+        def events(is_billing: bool) -> str:
+            own = {code: n for n, code in enumerate(codes) if (code in billing) == is_billing}
+            return f"""events JOIN (SELECT unnest({text_list(own)}) AS code,
+                unnest({numbers_list(own.values())}) AS number) USING (code)"""
+
+        kept = "subject_id, time, code, number, numeric_value"
         filed = "CASE WHEN time NOTNULL THEN greatest(latest, available) END"
         return f"""(
-            SELECT {kept}, {filed} AS known_at FROM events
-            WHERE {is_in("code", codes - billing)}
+            SELECT {kept}, {filed} AS known_at FROM {events(False)}
             UNION ALL
             SELECT {kept}, CASE WHEN start IS NULL THEN {filed}
                 -- A stay with no discharge has not been coded, unless a later stay proves it over.
                 ELSE greatest({filed}, coalesce(finish, next_start, 'infinity')) END
-            FROM (FROM events WHERE {is_in("code", billing)} AND {billed})
+            FROM (FROM {events(True)} WHERE {billed})
             ASOF LEFT JOIN (
                 SELECT subject_id AS patient, start, finish,
                     lead(start) OVER (PARTITION BY subject_id ORDER BY start) AS next_start
