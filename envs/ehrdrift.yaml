@@ -9,6 +9,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2
   - pyarrow>=17
   - pydantic>=2.11

@@ -148,5 +148,5 @@ def _typed(db: Connection, cells: Cells, column: str) -> str:
 
 def _as_text(column: str, kind: str, data: FlatFiles) -> str:
     if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
-        return f"replace({column}::VARCHAR, '.', {literal(data.decimal)})"
+        return f"replace({column}::VARCHAR, '.', {literal(data.decimal or '.')})"
     return f"{column}::VARCHAR"

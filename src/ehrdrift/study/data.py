@@ -22,7 +22,22 @@ class Source(Settings):
     """What every format shares."""
 
     format: str
+    covers: tuple[Span, Span] | None = None
+    """The first and last day, month or year of the records. Samples outside are left out."""
     cluster: Several[Text] = ()
+
+    @field_validator("covers", mode="before")
+    @classmethod
+    def _two_ends(cls, given: Any) -> Any:
+        if given is not None and not (isinstance(given, list | tuple) and len(given) == 2):
+            raise ValueError(f"found {given!r}. Write it as [first day, last day].")
+        return given
+
+    @model_validator(mode="after")
+    def _covers_in_order(self) -> Self:
+        if self.covers and parse_span(self.covers[0])[0] >= parse_span(self.covers[1])[1]:
+            raise ValueError("`covers` ends before it starts. Write it as [first day, last day].")
+        return self
 
     @property
     def anchored(self) -> bool:
@@ -41,16 +56,20 @@ class Source(Settings):
 
 
 class FlatFiles(Source):
-    """CSV, TSV or Parquet files, joined by column name."""
+    """CSV, TSV, Excel or Parquet files, joined by column name."""
 
     path: str
     time: Annotated[Several[Text], Field(min_length=1, max_length=3)]
     time_format: str | None = None
     missing: Several[Text] = ()
     query: str | None = None
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    encoding: Literal["utf-8", "utf-16", "latin-1", "windows-1252"] = "utf-8"
+    """How a CSV file's text is encoded. Excel's plain CSV is often `windows-1252`."""
     delimiter: str | None = None
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Left out, a point, unless semicolons or tabs separate numbers like 36,6."""
+    sheet: Text | None = None
+    """The name of the sheet to read, in an `.xlsx` file that has several."""
     skip: Annotated[int, Field(ge=0)] | None = None
 
     def files(self) -> list[Path]:
@@ -104,7 +123,6 @@ class EventData(Source):
 
     BUILT_IN: ClassVar[dict[str, list[str]]] = common.CONCEPTS
 
-    covers: tuple[Span, Span] | None = None
     concepts: dict[str, Concept] = {}
     midnight: Literal["date_only", "exact"] = "date_only"
     anchor_year_only: bool = True
@@ -126,13 +144,6 @@ class EventData(Source):
             raise ValueError("`anchor_year_only` needs `format: mimic`, or `patients` with MEDS.")
         return self
 
-    @field_validator("covers", mode="before")
-    @classmethod
-    def _two_ends(cls, given: Any) -> Any:
-        if given is not None and not (isinstance(given, list | tuple) and len(given) == 2):
-            raise ValueError(f"found {given!r}. Write it as [first day, last day].")
-        return given
-
     @field_validator("concepts")
     @classmethod
     def _no_near_misses(cls, concepts: dict[str, Concept]) -> dict[str, Concept]:
@@ -141,12 +152,6 @@ class EventData(Source):
             if (hint := suggestion(name, common.KNOWN_CONCEPTS, cutoff=0.8)).startswith("Did"):
                 raise ValueError(f"unknown concept '{name}'. {hint}")
         return concepts
-
-    @model_validator(mode="after")
-    def _covers_in_order(self) -> Self:
-        if self.covers and parse_span(self.covers[0])[0] >= parse_span(self.covers[1])[1]:
-            raise ValueError("`covers` ends before it starts. Write it as [first day, last day].")
-        return self
 
 
 class MedsData(EventData):
