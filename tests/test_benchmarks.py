@@ -9,7 +9,7 @@ import pytest
 import page
 from cohort import compare_labels
 from contest import jobs_alone, new_study
-from features import GROUPS, query_job, require_same_cells, stored_block, write_labels
+from features import GROUP, query_job, require_same_cells, stored_block, write_labels
 from harness import HERE, ROOT, Result, require_close, speed_up
 from mortality import mortality_study
 from timing import Failure, timed
@@ -70,13 +70,13 @@ def test_only_late_labels_may_differ_from_aces(ours, theirs, complaint):
 
 def test_features_equal_the_hand_written_query_until_a_cell_changes(tmp_path):
     meds = tmp_path / "meds"
-    home = new_study(mortality_study(meds, 10)[0] | {"groups": GROUPS}, tmp_path)
+    home = new_study(mortality_study(meds, 10)[0] | {"groups": {"everything": GROUP}}, tmp_path)
     jobs_alone(home, "events", "cohort", "features")
-    block = stored_block(home, "month", write_labels(home, meds))
+    block = stored_block(home, write_labels(home, meds))
     (tmp_path / "job.json").write_text(json.dumps(query_job(meds)))
     timed([sys.executable, HERE / "peers/features.py", "job.json"], tmp_path)
     theirs = pd.read_parquet(meds / "features.parquet")
-    require_same_cells(block, theirs, "month")
-    theirs.loc[theirs.month_max.idxmax(), "month_max"] += 1
-    with pytest.raises(Failure, match="month_max"):
-        require_same_cells(block, theirs, "month")
+    require_same_cells(block, theirs, "1d..30d")
+    theirs.loc[theirs["1d..30d_max"].idxmax(), "1d..30d_max"] += 1
+    with pytest.raises(Failure, match="30d_max"):
+        require_same_cells(block, theirs, "1d..30d")
