@@ -122,7 +122,7 @@ def test_the_lowest_validation_loss_is_chosen(run):
 def test_the_planted_break_shows_in_the_baseline_experiment_and_nothing_repairs_it(run):
     shift = run.table("adaptation/shift").query("metric == 'auroc'").set_index("period")
     assert list(shift.joint_lower > 0) == [False, False, True]
-    answer, _ = run.summary()["tasks"]["outcome"]
+    answer, *_ = run.summary()["tasks"]["outcome"]
     assert answer["facts"] == {"period": "2017", "comparisons": 12, "helps": []}
     assert "too few rows to take 5,000 unlabelled" in answer["text"]
     assert len(list(run.output.glob("figures/outcome/adaptation/*.png"))) == 4

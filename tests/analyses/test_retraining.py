@@ -224,7 +224,7 @@ def test_unscored_latest_rows_do_not_hide_decay(tmp_path):
     table.loc[table.day >= "2018", "risk"] = np.nan
     models = {"vendor": {"type": "scores", "column": "risk"}}
     study = table_study(tmp_path, table, models=models, analyses={"retraining": {}})
-    now, policy, _ = run_study(tmp_path, skip=(), **study).summary()["tasks"]["outcome"]
+    now, policy, *_ = run_study(tmp_path, skip=(), **study).summary()["tasks"]["outcome"]
     assert now["facts"]["update_now"] == "yes"
     assert not policy["facts"]["refit_tested"]
 

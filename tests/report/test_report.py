@@ -58,6 +58,39 @@ def test_the_answers_carry_the_numbers_of_the_tables(broken):
     assert "mapped them to risks" in answer(broken, "calibration", "vendor")["text"]
 
 
+def headlines(run):
+    return [own for own in run.summary()["tasks"][run.task] if own["headline"]]
+
+
+def test_three_answers_open_the_report_and_the_decayed_model_sets_the_tone(broken):
+    decayed, why, action = headlines(broken)
+    assert [own["tone"] for own in (decayed, why, action)] == ["decayed", "neutral", "neutral"]
+    assert decayed["facts"]["verdicts"] == {"logistic": "decayed", "vendor": "unclear"}
+    assert decayed["text"].startswith("logistic: Yes. In 2017, its ranking of patients is worse")
+    assert why["text"].splitlines() == [
+        "logistic: The data in fragile is blamed for a worse AUROC in 2017.",
+        "vendor: No overall decay is shown.",
+    ]
+    assert "No update is yet shown to repair it" in action["text"].splitlines()[0]
+    assert page(broken).partition("<nav")[0].count("<dt>") == 3
+
+
+def test_a_model_that_has_recovered_is_not_called_decayed(tmp_path):
+    table = drifting_table(3000, broken_from=2018)
+    table["risk"] = table.risk.mask(table.day.str.startswith("2016"), table.risk / 3)
+    run = report(tmp_path, table, skip=("figures",), models=GIVEN, analyses=["decay"])
+    assert "decayed" not in [own["tone"] for own in headlines(run)]
+    assert "It was decayed in an earlier period." in headlines(run)[0]["text"]
+
+
+def test_no_update_is_advised_on_what_may_be_successful_treatment(tmp_path):
+    changes = {"analyses": ["decay"], "live_from": "2017-01-01"}
+    decayed, why, action = headlines(report(tmp_path, drifting_table(), ("figures",), **changes))
+    assert decayed["tone"] == "decayed"
+    assert why["text"].startswith("It could be successful treatment")
+    assert action["text"].startswith("Do not change the model on this alone")
+
+
 def test_reassuring_answers_state_their_limits(broken):
     assert "checks only the total" in answer(broken, "calibration", "logistic")["text"]
     assert "No update is yet shown to repair" in answer(broken, "updated now", "logistic")["text"]
@@ -125,6 +158,7 @@ def test_awkward_studies_end_in_a_true_answer(tmp_path, case):
     run = report(tmp_path, table, **changes)
     for question, words in expected.items():
         assert words in answer(run, question)["text"]
+    assert len(headlines(run)) == 3
     assert not re.search(r"\b(nan|None(?! is)|inf)\b", page(run))
 
 

@@ -10,9 +10,10 @@ from pydantic import BaseModel, validate_call
 from pydantic_core import to_json
 
 from ehrdrift.registry import ANALYSES, load
+from ehrdrift.report.brief.answers import brief
 from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.methods import methods
-from ehrdrift.report.parts import Answer, TaskResults
+from ehrdrift.report.parts import Section, TaskResults
 from ehrdrift.report.sections import attrition, going_live
 from ehrdrift.study.study import Study
 from ehrdrift.tables import read_table
@@ -37,16 +38,17 @@ class TaskFiles(BaseModel):
 def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, summary: Path) -> None:
     tasks = [files.read(study, name) for name, files in results.items()]
     description, *analyses = (load(ANALYSES[name].section) for name in tasks[0].tables)
-    answers: dict[str, list[Answer]] = {
-        task.name: [a for part in (going_live, *analyses, description) for a in part.answers(task)]
-        for task in tasks
+    found = {
+        part: {task.name: list(part.answers(task)) for task in tasks}
+        for part in (going_live, *analyses, description)
     }
+    details = {task.name: [a for own in found.values() for a in own[task.name]] for task in tasks}
+    briefs = {task.name: brief(task, details[task.name]) for task in tasks}
     leaks = [leak for task in tasks for leak in leak_warnings(task)]
-    sections = {
-        part.HEADING: exhibits
-        for part in (description, *analyses, attrition)
-        if (exhibits := list(part.exhibits(tasks)))
-    }
+    sections = [
+        Section(part.HEADING, found.get(part, {}), list(part.exhibits(tasks)))
+        for part in (*analyses, description, attrition)
+    ]
     used = ["torch" if m.neural else m.type for m in study.models.values() if m.neural or m.boosted]
     used += ["torch"] if study.analyses.adaptation else []
     versions = {package: version(package) for package in (*PACKAGES, *used)}
@@ -61,8 +63,9 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         study=study,
         leaks=leaks,
         leak_advice=ADVICE,
-        answers=answers,
-        sections=sections,
+        warnings=found[going_live][tasks[0].name],
+        briefs=briefs,
+        sections=[own for own in sections if own.exhibits or any(own.answers.values())],
         methods=methods(study),
         versions=versions,
     )
@@ -70,7 +73,7 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
     document: dict[str, Any] = {
         "simulated": study.simulated,
         "leaks": leaks,
-        "tasks": {task: [asdict(answer) for answer in own] for task, own in answers.items()},
+        "tasks": {task: list(map(asdict, own + briefs[task])) for task, own in details.items()},
         "study": study.model_dump(mode="json", exclude_none=True),
         "seed": study.seed,
         "versions": versions,

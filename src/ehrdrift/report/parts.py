@@ -39,6 +39,8 @@ class Answer:
     tone: Tone = "neutral"
     facts: dict[str, Any] = field(default_factory=dict)
     """The same answer for scripts."""
+    headline: bool = False
+    """One of the three that open the report."""
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,11 @@ class Table:
 
 
 Exhibit = Picture | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    answers: dict[str, list[Answer]]
+    """By task."""
+    exhibits: list[Exhibit]

@@ -39,6 +39,7 @@ def answers(task: TaskResults) -> Iterator[Answer]:
             latest = headline(judged)
             facts = latest.drop(["model", "subgroup", "data"], errors="ignore").dropna().to_dict()
             facts["decayed_in"] = list(judged[judged.verdict == "decayed"].period)
+            facts["unjudged_after"] = _unjudged_after(rows, judged)
             text = _latest(latest) + _history(judged) + _caveats(rows, judged, latest)
             if latest.live and latest.verdict != "stable":
                 text += (
@@ -101,14 +102,16 @@ def _latest(row: Any) -> str:
         limit = " O:E checks only the total: each patient's risk may still be off."
         if not 1 / POOR_RATIO < row.value < POOR_RATIO:
             limit = " That is no worse than at first, but the risks are far off."
-        return f"{opening} {levels}, when {_miss(row.value)}." + limit * (row.verdict == "stable")
+        return f"{opening} {levels}, when {missed_by(row.value)}." + limit * (
+            row.verdict == "stable"
+        )
     text = f"{opening} {levels}: a decay of {with_interval(row)}."
     if row.reference_value < CHANCE:
         text += " But it was little better than chance to begin with."
     return text
 
 
-def _miss(ratio: float) -> str:
+def missed_by(ratio: float) -> str:
     if abs(ratio - 1) < 0.01:
         return "about as many outcomes happened as predicted"
     if ratio >= 2:
@@ -131,11 +134,15 @@ def _history(judged: pd.DataFrame) -> str:
     )
 
 
+def _unjudged_after(rows: pd.DataFrame, judged: pd.DataFrame) -> int:
+    periods = list(rows.period.unique())
+    return len(periods) - 1 - periods.index(judged.period.iloc[-1])
+
+
 def _caveats(rows: pd.DataFrame, judged: pd.DataFrame, latest: Any) -> str:
     text = ""
-    periods, last = list(rows.period.unique()), judged.period.iloc[-1]
-    if unjudged := len(periods) - 1 - periods.index(last):
-        later = f"{counted(unjudged, 'period')} after {when(last)}"
+    if unjudged := _unjudged_after(rows, judged):
+        later = f"{counted(unjudged, 'period')} after {when(judged.period.iloc[-1])}"
         text += f" Too few samples have a score and a known outcome to judge the {later}."
     if latest.verdict == "unclear" and pd.notna(latest.detectable):
         size = (

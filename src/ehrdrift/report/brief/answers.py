@@ -1,0 +1,37 @@
+"""The three answers that open the report. They restate the sections' answers, and judge nothing."""
+
+from collections.abc import Callable, Sequence
+
+from ehrdrift.report.brief.action import action
+from ehrdrift.report.brief.cause import cause
+from ehrdrift.report.brief.findings import Findings
+from ehrdrift.report.brief.verdict import verdict
+from ehrdrift.report.parts import Answer, TaskResults, Tone
+from ehrdrift.report.words import joined
+
+GRAVEST_FIRST: tuple[Tone, ...] = ("decayed", "unclear", "stable", "neutral")
+
+
+def brief(task: TaskResults, answers: Sequence[Answer]) -> list[Answer]:
+    """Only the first has a tone, which is `decayed` if any model is: exit codes rest on that."""
+    models = [
+        Findings(task, model, [answer for answer in answers if answer.model in (model, None)])
+        for model in task.study.models
+    ]
+    models.sort(key=lambda own: GRAVEST_FIRST.index(own.tone))
+    facts = {"verdicts": {own.model: own.tone for own in models if own.verdicts}}
+    return [
+        Answer("Has it decayed?", _lines(verdict, models), None, models[0].tone, facts, True),
+        Answer("Why?", _lines(cause, models), headline=True),
+        Answer("What should be done?", _lines(action, models), headline=True),
+    ]
+
+
+def _lines(say: Callable[[Findings], str], models: Sequence[Findings]) -> str:
+    """A line for each model, which those with the same answer share."""
+    sharing: dict[str, list[str]] = {}
+    for own in models:
+        sharing.setdefault(say(own), []).append(own.model)
+    if len(sharing) == 1 and (len(models) == 1 or not models[0].verdicts):
+        return next(iter(sharing))
+    return "\n".join(f"{joined(names)}: {text}" for text, names in sharing.items())

@@ -1,0 +1,55 @@
+"""Why? In a few plain sentences."""
+
+from collections.abc import Iterator
+
+from ehrdrift.report.brief.findings import Findings
+from ehrdrift.report.sections import diagnosis_words as words
+from ehrdrift.report.words import joined, title, when
+
+EXPLAINING = ("attribution", "diagnosis")
+
+
+def cause(own: Findings) -> str:
+    found = [*_blame(own), *_change(own)]
+    if own.verdicts and own.tone != "decayed":
+        return " ".join(["No overall decay is shown.", *found])
+    if own.may_be_treatment:
+        found.insert(0, "It could be successful treatment, as prevented outcomes look like decay.")
+    return " ".join(found) or _nothing_found(own)
+
+
+def _blame(own: Findings) -> Iterator[str]:
+    for answer in own.answers:
+        if "blamed" in answer.facts and answer.tone == "decayed":
+            facts = answer.facts
+            yield (
+                f"The data in {joined(facts['blamed'])} is blamed for a worse "
+                f"{title(facts['metric'])} in {when(facts['period'])}."
+            )
+            return
+
+
+def _change(own: Findings) -> Iterator[str]:
+    if not (changes := own.changes):
+        return
+    story = changes[0]
+    what = words.headline(story, words.members(own.task.tables["diagnosis"]["findings"], story))
+    what = what[0].lower() + what[1:] if what.startswith(f"In {story.group}, ") else what
+    affect = "may affect" if story.basis == "supposed" or own.fact("stand_in") else "affects"
+    which = "A change in the data" if len(changes) == 1 else "The main change in the data that"
+    yield f"{which} {affect} it: {what} {words.dates(story)}."
+
+
+def _nothing_found(own: Findings) -> str:
+    ran = [name for name in EXPLAINING if name in own.task.tables]
+    sentences = []
+    if own.having("blamed"):
+        sentences.append("No one group of data is shown to be to blame.")
+    if own.having("stories"):
+        sentences.append("No change in one feature is shown to harm it.")
+    if ran and not sentences:
+        return "It cannot be told from scores alone."
+    if missing := [f"`{name}`" for name in EXPLAINING if name not in ran]:
+        opening = "To look further," if ran else "It was not examined:"
+        sentences.append(f"{opening} add {joined(missing)} to the study's analyses.")
+    return " ".join(sentences)
