@@ -84,7 +84,7 @@ def test_a_model_that_has_recovered_is_not_called_decayed(tmp_path):
 
 
 def test_no_update_is_advised_on_what_may_be_successful_treatment(tmp_path):
-    changes = {"analyses": ["decay"], "live_from": "2017-01-01"}
+    changes = {"analyses": ["decay"], "models": {"logistic": {"live_from": 2017}}}
     decayed, why, action = headlines(report(tmp_path, drifting_table(), ("figures",), **changes))
     assert decayed["tone"] == "decayed"
     assert why["text"].startswith("It could be successful treatment")
