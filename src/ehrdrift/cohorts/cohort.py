@@ -79,6 +79,10 @@ class Cohort:
             chosen &= self.known_at[first:last] <= np.datetime64(rows.known_by)
         return first + np.flatnonzero(chosen)
 
+    def drawn(self, index: Index, most: int) -> Index:
+        """At most so many of these rows, in order of time. A larger draw holds any smaller one."""
+        return np.sort(index[np.argsort(self.chance[index], kind="stable")[:most]])
+
     def relabelled(self, period: int) -> "Cohort":
         """With every label under the definition that is in force when that period begins."""
         changed = self.redefinition and self.redefinition.day <= self.periods[period].start

@@ -10,7 +10,7 @@ from ehrdrift.features.block import Block
 from ehrdrift.features.encoding import Unchanged
 from ehrdrift.models.base import Encoder, Model
 from ehrdrift.models.examples import Examples
-from ehrdrift.stats.mapping import Mapping
+from ehrdrift.stats.mapping import Mapping, mid_ranks
 from ehrdrift.stats.metric import Floats
 
 STRAY_SHARE = 0.1
@@ -73,9 +73,8 @@ class GivenScores(Model):
 
 def _is_reversed(labels: NDArray[np.bool_], scores: Floats) -> bool:
     """Plainly so. A useless score is a finding, and not a mistake in the study."""
-    cases, others = scores[labels], np.sort(scores[~labels])
+    cases, others = scores[labels], scores[~labels]
     if min(len(cases), len(others)) < FEWEST_PATIENTS:
         return False
-    beaten = np.searchsorted(others, cases) + np.searchsorted(others, cases, side="right")
     error = np.sqrt((1 / len(cases) + 1 / len(others)) / 12)
-    return bool(beaten.mean() / (2 * len(others)) < min(0.4, 0.5 - 4 * error))
+    return bool(mid_ranks(cases, among=others).mean() < min(0.4, 0.5 - 4 * error))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrdrift.models.examples import Examples
+from ehrdrift.stats.log_loss import log_losses
 from ehrdrift.stats.metric import Scale
 
 SMALLEST_RISK = 1e-6
@@ -21,4 +22,4 @@ def validation_loss(scores: NDArray[np.floating], scale: Scale, examples: Exampl
     if scale == "probability":
         risks = scores.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)
         scores = np.log(risks / (1 - risks))
-    return float(np.average(np.logaddexp(0, np.where(positive, -scores, scores)), weights=weights))
+    return float(np.average(log_losses(positive, scores), weights=weights))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from ehrdrift.stats.log_loss import log_losses
 from ehrdrift.stats.logistic_line import fit_logistic_line
 from ehrdrift.stats.metric import Floats
 
@@ -27,15 +28,12 @@ class Mapping:
         """
         if labels.all() or not labels.any() or np.ptp(scores) == 0:
             return None
-        ordered = np.sort(scores)
-        knots = np.unique(np.quantile(ordered, np.linspace(0, 1, KNOTS), method="nearest"))
-        ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, side="right")
+        knots = np.unique(np.quantile(scores, np.linspace(0, 1, KNOTS), method="nearest"))
         fitted = []
-        for shape in ((knots - scores.mean()) / scores.std(), ndtri(ranks / (2 * len(scores)))):
+        for shape in ((knots - scores.mean()) / scores.std(), normal_quantiles(knots, scores)):
             values = cls(knots, shape)(scores)
             intercept, slope = fit_logistic_line(values, labels, np.ones(len(labels)), 0.0, 0.0)
-            logits = intercept + slope * values
-            loss = np.logaddexp(0, np.where(labels, -logits, logits)).sum()
+            loss = log_losses(labels, intercept + slope * values).sum()
             fitted += [(loss, cls(knots, intercept + slope * shape))] if slope > 0 else []
         return min(fitted, key=lambda pair: pair[0])[1] if fitted else None
 
@@ -44,3 +42,14 @@ class Mapping:
         inside = np.clip(scores, self.knots[0], self.knots[-1])
         slope = np.ptp(self.logits) / np.ptp(self.knots)
         return np.interp(inside, self.knots, self.logits) + slope * (scores - inside)
+
+
+def normal_quantiles(values: NDArray[np.floating], among: NDArray[np.floating]) -> Floats:
+    return ndtri(mid_ranks(values, among))
+
+
+def mid_ranks(values: NDArray[np.floating], among: NDArray[np.floating]) -> Floats:
+    """The share of `among` that lies below each value, with ties counted as half."""
+    ordered = np.sort(among)
+    twice = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")
+    return twice / (2 * len(ordered))

@@ -14,6 +14,7 @@ from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.models.base import Ensemble
 from ehrdrift.models.fits import Fit
 from ehrdrift.models.trainer import Trained, Trainer, can_train
+from ehrdrift.stats.log_loss import log_losses
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,7 @@ def _with_network(trainer: Trainer, params: dict[str, Any], cohort: Cohort) -> T
 def _validation_loss(trainer: Trainer, trained: Trained) -> float:
     """The plain log loss. With the penalty in it, the weakest penalty would always win."""
     rows = trainer.cohort.select(trained.fit.validation)
-    scores = trainer.predict(trained, rows)
-    return float(np.logaddexp(0, np.where(trainer.cohort.label[rows], -scores, scores)).mean())
+    return float(log_losses(trainer.cohort.label[rows], trainer.predict(trained, rows)).mean())
 
 
 def _predictions(rows: Index, scores: np.ndarray) -> Predictions:

@@ -66,7 +66,7 @@ class Splits:
         """It has fewer than `unlabelled` such rows if the target period does."""
         cohort = replace(self.cohort, label=np.zeros_like(self.cohort.label))
         eligible = cohort.select(Rows(range(self.target, self.target + 1), TRAINING))
-        drawn = np.sort(eligible[np.argsort(cohort.chance[eligible], kind="stable")[:unlabelled]])
+        drawn = cohort.drawn(eligible, unlabelled)
         rows = Rows(range(self.target), SEEN)
         return Fit(groups, rows, self.validation, unlabelled=tuple(drawn.tolist()))
 

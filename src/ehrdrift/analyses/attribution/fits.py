@@ -60,6 +60,6 @@ def _trial_rows(cohort: Cohort, period: int | None) -> Index:
     if period is None:
         return np.empty(0, dtype=np.intp)
     rows = cohort.in_period(period)
-    shuffled = rows[np.argsort(cohort.chance[rows], kind="stable")]
-    drawn = [shuffled[cohort.label[shuffled] == y][:most] for y, most in MOST_TRIAL_ROWS.items()]
+    labels = cohort.label[rows]
+    drawn = [cohort.drawn(rows[labels == label], most) for label, most in MOST_TRIAL_ROWS.items()]
     return np.sort(np.concatenate(drawn))

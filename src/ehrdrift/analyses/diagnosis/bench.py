@@ -29,7 +29,7 @@ class Bench:
         self.trainer, self.models = trainer, examined.models
         # AUROC does not depend on the labels' shares, so the rarer label is thinned less.
         by_label = [rows[cohort.label[rows] == label] for label in (0, 1)]
-        drawn = [own[np.argsort(cohort.chance[own])[:MOST_OF_A_LABEL]] for own in by_label]
+        drawn = [cohort.drawn(own, MOST_OF_A_LABEL) for own in by_label]
         self.rows = np.sort(np.concatenate(drawn))
         self.labels = cohort.label[self.rows] == 1
         shares = [len(own) / len(kept) for own, kept in zip(by_label, drawn, strict=True)]

@@ -2,12 +2,15 @@
 
 import lightgbm
 import numpy as np
-from scipy.special import logit, ndtri
+from numpy.typing import NDArray
+from scipy.special import logit
 
 from ehrdrift.cohorts.cohort import Index, Rows
 from ehrdrift.models.fits import Fit
 from ehrdrift.models.lightgbm import LightGBM
 from ehrdrift.models.trainer import Trained, Trainer
+from ehrdrift.stats.mapping import normal_quantiles
+from ehrdrift.stats.metric import Scale
 from ehrdrift.study.models import ModelSettings
 
 FEWEST_ROWS, MOST_ROWS = 40, 50_000
@@ -23,22 +26,15 @@ def imitate(
 
     def drawn(rows: Rows) -> Index:
         index = cohort.select(rows)
-        index = index[~np.isnan(trainer.predict(given, index))]
-        return np.sort(index[np.argsort(cohort.chance[index])[:MOST_ROWS]])
+        return cohort.drawn(index[~np.isnan(trainer.predict(given, index))], MOST_ROWS)
 
     seen, unseen = drawn(fit.rows), drawn(Rows(cohort.training, held_out))
     if min(len(seen), len(unseen)) < FEWEST_ROWS:
         return None
     scores = trainer.predict(given, np.append(seen, unseen))
     model = LightGBM(ModelSettings(type="lightgbm"), trainer.training.seed, "cpu")
-    if given.model.scale == "probability":
-        target = logit(np.clip(scores, SMALLEST_RISK, 1 - SMALLEST_RISK))
-    elif given.model.scale == "logit":
-        target = scores
-    else:
-        _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
-        target, model.scale = ndtri((np.cumsum(counts) - counts / 2) / len(scores))[level], "rank"
-    learnt, tested = np.split(target, [len(seen)])
+    model.scale = "rank" if given.model.scale == "rank" else "logit"
+    learnt, tested = np.split(_unbounded(scores, given.model.scale), [len(seen)])
     if not np.ptp(tested):
         return None
     encoders = {group: model.fit_encoder(trainer.blocks[group], seen) for group in fit.groups}
@@ -47,3 +43,10 @@ def imitate(
     model.booster = lightgbm.train(model.params | PARAMS, examples)
     missed = np.mean((trainer.predict(trained, unseen) - tested) ** 2)
     return trained, float(1 - missed / tested.var())
+
+
+def _unbounded(scores: NDArray[np.floating], scale: Scale) -> NDArray[np.floating]:
+    """Log odds or, for points that do not rise with the risk, normal quantiles."""
+    if scale == "probability":
+        return logit(np.clip(scores, SMALLEST_RISK, 1 - SMALLEST_RISK))
+    return normal_quantiles(scores, among=scores) if scale == "rank" else scores

@@ -33,7 +33,7 @@ def contributions(trainer: Trainer, first: list[Trained]) -> Contributions:
         unseen = cohort.select(Rows(cohort.training, fold))
         if not len(unseen) and len(first) == 1:
             unseen = cohort.in_period(cohort.later.start)
-        drawn = np.sort(unseen[np.argsort(cohort.chance[unseen])[: MOST_ROWS // len(first)]])
+        drawn = cohort.drawn(unseen, MOST_ROWS // len(first))
         pooling = _pooling(trainer, trained)
         for start in range(0, len(drawn), ROWS_AT_ONCE):
             rows.append(drawn[start : start + ROWS_AT_ONCE])
