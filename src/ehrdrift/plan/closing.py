@@ -40,12 +40,13 @@ def print_failure(layout: Layout) -> None:
 
 def print_remarks(graph: Graph, report: Step) -> None:
     """Only if the report belongs to this study."""
-    if all(Path(path).exists() for path in (report.inputs[-1], report.outputs["summary"])):
+    summary = Path(report.outputs["summary"])
+    if report.marker and Path(report.marker).exists() and summary.exists():
         if folders := _leftovers(graph):
             print(
                 f"\nLeft from an earlier study, and not updated: {listed(folders)}", file=sys.stderr
             )
-        _print_leaks(Path(report.outputs["summary"]))
+        _print_leaks(summary)
 
 
 def _leftovers(graph: Graph) -> list[Path]:

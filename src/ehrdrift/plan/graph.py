@@ -54,7 +54,7 @@ class Graph:
             name = "/".join([rule, *wildcards.values()])
             inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
         outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
-        step = Step(digest, settings | paths, inputs, outputs)
+        step = Step(digest, settings | paths, inputs, outputs, marker)
         self.steps[rule, frozenset(wildcards.items())] = step
         if marker:
             self.markers[marker] = step

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,7 +82,7 @@ def input_mb(rule: str, step: Step) -> float:
     except FileNotFoundError:
         return 0.0
     if rule in ("cohort", "features") and data["format"] == "meds":  # read in place, not an input
-        size += _bytes(MedsData(format="meds", path=data["path"]).files())
+        size += _meds_bytes(data["path"])
     return size / 1e6 / (data.get("shards", 1) if rule == "features" else 1)
 
 
@@ -95,6 +96,12 @@ def _passes(fit: dict[str, Any]) -> int:
     subsets = len(fit["arguments"].get("subsets", ())) or 1
     candidates = math.prod(map(len, model["grid"].values()))
     return refits * subsets * candidates * (NETWORK_SLOWNESS if model["type"] in WIDTHS else 1)
+
+
+@cache
+def _meds_bytes(folder: str) -> int:
+    """Each job asks several times, and the folder may hold thousands of files."""
+    return _bytes(MedsData(format="meds", path=folder).files())
 
 
 def _bytes(paths: Iterable[Path]) -> int:

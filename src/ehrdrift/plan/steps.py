@@ -24,6 +24,8 @@ class Step:
     """For the job's function: plain values, and the paths that it reads."""
     inputs: list[str]
     outputs: dict[str, str] = field(default_factory=dict)
+    marker: str | None = None
+    """The input that holds the digest, if the outputs' names do not."""
 
     @property
     def output(self) -> str:
