@@ -129,3 +129,41 @@ def test_a_training_window_with_few_outcomes_still_dates_changes(tmp_path):
     run = simple(tmp_path, table, (), models={"vendor": {"type": "scores", "column": "risk"}})
     assert named(run) == [["steady", "vanished", "2017"]]
     assert "not measured" in answer(run)["text"]
+
+
+def test_a_category_merged_into_another_costs_what_the_model_loses_by_that(tmp_path):
+    table = drifting_table(8000, (2015, 2016))
+    rng, log_odds = np.random.default_rng(1), {"mild": -2.5, "moderate": -1, "bad": 1, "worst": 1.3}
+    grade = pd.Series(rng.choice(list(log_odds), len(table), p=[0.3, 0.3, 0.1, 0.3]))
+    merged = grade.replace("worst", "bad")
+    table["y"] = 1 * (rng.random(len(table)) < expit(grade.map(log_odds)))
+    table["grade"] = grade.where(table.day < "2016", merged)
+    before, after = (roc_auc_score(table.y, each.map(log_odds)) for each in (grade, merged))
+    run = simple(tmp_path, table, groups={"grade": {"columns": ["grade"]}})
+    [finding] = run.table("diagnosis/findings").itertuples()
+    assert (finding.kind, finding.detail) == ("vanished", "worst")
+    assert finding.impact == pytest.approx(before - after, abs=0.01)
+    risks = [expit(each.map(log_odds)).mean() for each in (grade, merged)]
+    assert finding.risk_factor == pytest.approx(risks[1] / risks[0], abs=0.04)
+
+
+def test_a_relation_that_changes_in_the_last_period_with_outcomes_is_measured_there(tmp_path):
+    table = drifting_table(6000, (2015, 2016, 2017, 2018), broken_from=2016)
+    scores, year = table.steady + table.fragile, table.day.str[:4]
+    before, after = (roc_auc_score(table.y[year == n], scores[year == n]) for n in ("2015", "2016"))
+    run = simple(tmp_path, table.assign(y=table.y.mask(year > "2016")))
+    [finding] = run.table("diagnosis/findings").itertuples()
+    assert (finding.feature, finding.kind, finding.period) == ("fragile", "relation", "2016")
+    assert "nan" not in finding.evidence
+    assert finding.lower < before - after < finding.upper
+
+
+def test_points_that_say_nothing_of_the_outcome_are_imitated_by_their_ranks(tmp_path):
+    table = drifting_table(3000, broken_from=9999)
+    slightly_reversed = table.noise - 0.1 * table.steady
+    table["points"] = (10 * np.exp(slightly_reversed)).round()
+    table.loc[table.day >= "2017", "noise"] = np.nan
+    run = simple(tmp_path, table, models={"vendor": {"type": "scores", "column": "points"}})
+    [model], [finding] = (run.table(f"diagnosis/{n}").itertuples() for n in ("models", "findings"))
+    assert model.fidelity > 0.95
+    assert np.isnan(finding.risk_factor)

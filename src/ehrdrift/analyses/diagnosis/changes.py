@@ -83,6 +83,8 @@ def _dated(signals: Signals, screen: Screen, index: int, kind: Kind) -> Change:
     course = screen.level[:, index], screen.precision[:, index]
     dated = date_change(*course, np.sign(z))
     core = _core(signals, dated)
+    if kind == "relation" and np.isnan(signals.sample.label[core]).all():
+        core = signals.sample.span(dated.main)  # only its first period has outcomes yet
     return Change(index, signals.each[index], kind, *course, dated, core, z, p_value, size=1.0)
 
 

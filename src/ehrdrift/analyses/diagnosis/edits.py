@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
+from scipy.sparse import coo_matrix, csr_matrix
 
 from ehrdrift.analyses.diagnosis.changes import Change
-from ehrdrift.analyses.diagnosis.sample import Sample
+from ehrdrift.analyses.diagnosis.sample import Sample, is_category
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.features.block import Block
 from ehrdrift.features.entries import Steps
@@ -16,6 +16,7 @@ from ehrdrift.stats.metric import Floats
 
 Cells = tuple[Index, Index, Floats]
 """Rows, columns and values."""
+CLEAR_Z = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,15 @@ def changed(
     luck = rng.random(len(excerpt))
     columns, new = [], []
     for change in changes:
-        for column in sample.features[change.signal.feature].columns:
+        feature = sample.features[change.signal.feature]
+        if all(is_category(sample.columns[column]) for column in feature.columns):
+            places = np.array(feature.columns) - offset
+            was, now = _category_shares(sample, change)
+            row, category = _recategorised(by_column[:, places].tocoo(), luck, was, now, rng)
+            columns += places.tolist()
+            new.append((row, places[category], np.ones(len(row))))
+            continue
+        for column in feature.columns:
             before, after = (sample.cells(column, s)[1] for s in (sample.training, change.core))
             if not len(before):
                 continue  # the model ignores what it never saw
@@ -95,6 +104,37 @@ def changed(
 
 def _length(span: slice) -> int:
     return span.stop - span.start
+
+
+def _category_shares(sample: Sample, change: Change) -> tuple[Floats, Floats]:
+    """Before and after: of each category, and last of none."""
+    shares, variance = [], np.zeros(1)
+    for span in (sample.training, change.core):
+        categories, rows = sample.features[change.signal.feature].columns, _length(span)
+        counts = [len(sample.cells(column, span)[0]) for column in categories]
+        shares.append(share := np.array([*counts, rows - sum(counts)]) / rows)
+        variance = variance + share * (1 - share) / rows
+    before, after = shares
+    # Moving rows between categories that differ only by chance would add a cost of its own.
+    clear = np.where(np.abs(after - before) > CLEAR_Z * np.sqrt(variance), after, before)
+    is_exchange = (clear > before).any() and (clear < before).any()
+    return before, clear if change.signal.aspect == "category" and is_exchange else after
+
+
+def _recategorised(
+    flags: coo_matrix, luck: Floats, before: Floats, after: Floats, rng: np.random.Generator
+) -> tuple[Index, Index]:
+    """Rows and their categories. Only those who leave a shrinking one join a growing one.
+
+    A row has one category, so a merger must not hand the surviving one to other rows.
+    """
+    none = flags.shape[1]
+    category = np.full(len(luck), none)
+    category[flags.row] = flags.col
+    leaving, gain = luck * before[category] > after[category], np.maximum(after - before, 0)
+    if leaving.any():
+        category[leaving] = rng.choice(len(gain), leaving.sum(), p=gain / gain.sum())
+    return np.flatnonzero(category != none), category[category != none]
 
 
 def _at_new_rate(

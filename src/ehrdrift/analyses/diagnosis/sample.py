@@ -116,6 +116,10 @@ def is_occurrence(column: Column) -> bool:
     return column.kind == "count" or (column.kind == "flag" and plain)
 
 
+def is_category(column: Column) -> bool:
+    return column.kind == "flag" and not is_occurrence(column)
+
+
 def _thinned(cohort: Cohort, most: int) -> Index:
     """Evenly within the training window and within each later period."""
     if len(cohort.period) <= most:

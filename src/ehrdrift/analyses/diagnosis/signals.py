@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
 
-from ehrdrift.analyses.diagnosis.sample import Sample, is_occurrence
+from ehrdrift.analyses.diagnosis.sample import Sample, is_category
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Index
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.running import Running
@@ -91,7 +91,7 @@ def _shares(sample: Sample) -> Iterator[Scored]:
     for index, feature in enumerate(sample.features):
         signals = [Signal(index, "presence", feature.columns)]
         for column in [] if feature.is_code else feature.columns:
-            if sample.columns[column].kind == "flag" and not is_occurrence(sample.columns[column]):
+            if is_category(sample.columns[column]):
                 signals.append(Signal(index, "category", [column]))
         for signal in signals:
             rows = sample.holders(signal.columns)
