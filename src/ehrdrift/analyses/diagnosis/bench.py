@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ehrdrift.analyses.diagnosis.edits import Excerpt
 from ehrdrift.analyses.diagnosis.examined import Examined
+from ehrdrift.analyses.diagnosis.excerpt import Excerpt
 from ehrdrift.cohorts.cohort import Index, Rows
 from ehrdrift.models.trainer import Trainer
 from ehrdrift.stats.metric import Floats

@@ -1,64 +1,15 @@
 """Does a change to raw features that did not have it."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_matrix, csr_matrix
+from scipy.sparse import coo_matrix
 
 from ehrdrift.analyses.diagnosis.changes import Change
+from ehrdrift.analyses.diagnosis.excerpt import Excerpt
 from ehrdrift.analyses.diagnosis.sample import Sample, is_category
 from ehrdrift.cohorts.cohort import Index
-from ehrdrift.features.block import Block
-from ehrdrift.features.entries import Steps
 from ehrdrift.stats.metric import Floats
 
-Cells = tuple[Index, Index, Floats]
-"""Rows, columns and values."""
 CLEAR_Z = 3.0
-
-
-@dataclass(frozen=True, eq=False)
-class Excerpt:
-    """Some samples of a block. Each has `depth` rows of its own: one, or one for each step."""
-
-    whole: Block
-    matrix: csr_matrix
-    depth: int
-
-    @classmethod
-    def of(cls, block: Block, rows: Index) -> Self:
-        if not (steps := block.steps):
-            return cls(block, block.matrix[rows], 1)
-        own = np.add.outer(steps.first_row[rows], np.arange(steps.length)).ravel()
-        return cls(block, steps.matrix[own], steps.length)
-
-    def __len__(self) -> int:
-        return self.matrix.shape[0] // self.depth
-
-    @property
-    def block(self) -> Block:
-        """For encoders that are already fitted, which read a sequence's steps alone."""
-        steps = Steps(self.depth, np.arange(len(self)) * self.depth, self.matrix)
-        whole = self.whole
-        return Block(
-            whole.columns, self.matrix, whole.patient, whole.encoding, whole.steps and steps
-        )
-
-    def replacing(self, columns: list[int], new: list[Cells]) -> Self:
-        old = self.matrix.tocoo()
-        kept = ~np.isin(old.col, columns)
-        parts = zip((old.row[kept], old.col[kept], old.data[kept]), *new, strict=True)
-        row, column, value = map(np.concatenate, parts)
-        matrix = csr_matrix((value.astype(old.dtype), (row, column)), shape=old.shape)
-        return type(self)(self.whole, matrix, self.depth)
-
-    def differs_from(self, other: Self) -> NDArray[np.bool_]:
-        first, second = self.matrix.copy(), other.matrix.copy()
-        first.data[:] = second.data[:] = 1  # a recorded zero is not a missing value
-        cells = (self.matrix != other.matrix) + (first != second)
-        return cells.getnnz(axis=1).reshape(len(self), self.depth).any(axis=1)
 
 
 def scrambled(excerpt: Excerpt, columns: list[int], donors: Excerpt) -> Excerpt:

@@ -8,8 +8,9 @@ from scipy.special import stdtrit
 
 from ehrdrift.analyses.diagnosis.bench import Bench
 from ehrdrift.analyses.diagnosis.changes import Change
-from ehrdrift.analyses.diagnosis.edits import Excerpt, changed, scrambled
+from ehrdrift.analyses.diagnosis.edits import changed, scrambled
 from ehrdrift.analyses.diagnosis.examined import Examined
+from ehrdrift.analyses.diagnosis.excerpt import Excerpt
 from ehrdrift.analyses.diagnosis.sample import Sample
 from ehrdrift.cohorts.cohort import Index, Rows
 from ehrdrift.models.trainer import Trainer
