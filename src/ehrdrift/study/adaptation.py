@@ -34,14 +34,24 @@ class Adaptation(Settings):
     """Would a shift-robust algorithm help?"""
 
     network: ModelSettings = Field(default={}, validate_default=True)
+    """Any network, with its `params`, `groups` and `positive_weight`. It has 50 batches an epoch
+    and a patience of 5 by default."""
     search: dict[str, Annotated[Several[Any], Field(min_length=1)]] | None = None
+    """The `params` to try; by default, `{dropout: [0.25, 0.5], learning_rate: [0.001, 0.0003]}`."""
     draws: Annotated[int, Field(ge=1, le=MOST_DRAWS)] = MOST_DRAWS
+    """The most points of `search` to try, drawn at random."""
     generalisation: Penalties = Field(default=PENALTIES, validate_default=True)
+    """Algorithms that take the earlier periods as environments, each with its penalties."""
     adaptation: Penalties = {name: PENALTIES[name] for name in LABEL_FREE}
+    """Algorithms that align those periods with unlabelled target rows, likewise."""
     unlabelled: Annotated[Several[PositiveInt], Field(min_length=1)] = (100, 500, 1000, 1500)
+    """How many such rows. A size that the target cannot supply is skipped."""
     seeds: Annotated[int, Field(ge=3, le=100)] = 5
+    """Fits of each choice."""
     metrics: Metrics = ("auroc", "auprc", "ace")
+    """The metrics in which the algorithms are compared."""
     target: Text | None = None
+    """The period to adapt to; by default, the last full one with enough test outcomes."""
 
     def candidates(self, seed: int) -> list[ModelSettings]:
         """The network at each point of the search, or at a random `draws` of them."""

@@ -21,14 +21,18 @@ class Margins(Settings):
     """The judged metrics, each with the largest change that does not matter."""
 
     auroc: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
+    """The largest fall in AUROC that does not matter."""
     oe: Annotated[float, Field(gt=1)] = 1.2
+    """The largest factor on O:E, in either direction, that does not matter."""
 
 
 class Threshold(Settings):
     """Where alerts begin: at a given risk, or else at the score that gives a sensitivity."""
 
     risk: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Alerts begin at this predicted risk."""
     sensitivity: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """Without `risk`, alerts begin at the highest score that gives this sensitivity."""
     per_period: bool = False
     """Choose on the very rows that are measured, as the papers do. No deployed model can."""
 
@@ -71,9 +75,13 @@ class Attribution(Settings):
     """Which groups carry the model, and which erode it?"""
 
     metrics: Metrics = ("auroc",)
+    """The metrics to share out among at most 12 groups."""
     period: Text | None = None
+    """The period by which decay is measured; by default, the last full one."""
     empty_value: FiniteFloat | None = None
+    """The worth of no groups; by default, a constant prediction's score."""
     subsets_per_job: PositiveInt = 16
+    """1 gives each subset of groups its own job. Results stay the same."""
 
     @model_validator(mode="after")
     def _metrics_can_be_shared_out(self) -> Self:
@@ -91,17 +99,24 @@ class Importance(Settings):
     """Which features do the boosters lean on, and how have those moved?"""
 
     features: Annotated[int, Field(ge=1, le=30)] = 12
+    """How many of each booster's top features to show."""
 
 
 class Analyses(Settings):
     """Those that are named run."""
 
     decay: Decay | None = None
+    """Has the model decayed? Metrics and verdicts by period and subgroup."""
     attribution: Attribution | None = None
+    """Which groups carry the model, and which erode it?"""
     diagnosis: Diagnosis | None = None
+    """What exactly changed, and when?"""
     retraining: Retraining | None = None
+    """What would updating have bought?"""
     adaptation: Adaptation | None = None
+    """Would a shift-robust algorithm help?"""
     importance: Importance | None = None
+    """Which features do the boosters lean on, and how have those moved?"""
 
     @model_validator(mode="before")
     @classmethod

@@ -51,9 +51,13 @@ class PeriodRule(Settings):
     """How calendar time is cut. `year`, `half`, `quarter` and `month` stand for `months`."""
 
     months: PositiveInt | None = None
+    """The length of a period in months."""
     years: PositiveInt | None = None
+    """The length of a period in years."""
     stays: PositiveInt | None = None
+    """A period ends with the day on which it reaches this many stays."""
     starts: Several[Span] = ()
+    """The first day of each period. Earlier samples are left out."""
 
     @model_validator(mode="before")
     @classmethod

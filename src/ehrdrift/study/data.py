@@ -22,9 +22,11 @@ class Source(Settings):
     """What every format shares."""
 
     format: str
+    """The kind of source, which decides the other keys."""
     covers: tuple[Span, Span] | None = None
     """The first and last day, month or year of the records. Samples outside are left out."""
     cluster: Several[Text] = ()
+    """Columns or static codes that replace the patient as the unit of folds and bootstrap."""
 
     @field_validator("covers", mode="before")
     @classmethod
@@ -59,18 +61,25 @@ class FlatFiles(Source):
     """CSV, TSV, Excel or Parquet files, joined by column name."""
 
     path: str
+    """A file, or a glob of files that are joined by column name."""
     time: Annotated[Several[Text], Field(min_length=1, max_length=3)]
+    """The column of times, or `[year, month]`, or `[year, month, day]`."""
     time_format: str | None = None
+    """A strptime pattern, such as `'%d/%m/%Y %H:%M'`."""
     missing: Several[Text] = ()
+    """More values that mean "not recorded", in any column."""
     query: str | None = None
+    """DuckDB SQL over the table `data`, to filter, join or derive. It runs first."""
     encoding: Literal["utf-8", "utf-16", "latin-1", "windows-1252"] = "utf-8"
     """How a CSV file's text is encoded. Excel's plain CSV is often `windows-1252`."""
     delimiter: str | None = None
+    """The separator between cells; by default, it is detected."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Left out, a point, unless semicolons or tabs separate numbers like 36,6."""
     sheet: Text | None = None
     """The name of the sheet to read, in an `.xlsx` file that has several."""
     skip: Annotated[int, Field(ge=0)] | None = None
+    """The number of lines above the header; by default, it is detected."""
 
     def files(self) -> list[Path]:
         if found := files_matching(self.path):
@@ -95,7 +104,9 @@ class TableData(FlatFiles):
 
     format: Literal["table"]
     subject: Text | None = None
+    """The column of patient ids. Without it or `stay`, each row is its own patient."""
     stay: Text | None = None
+    """The column of ids that join many rows into one stay."""
 
     @model_validator(mode="before")
     @classmethod
@@ -109,8 +120,9 @@ class Concept(Settings):
     """The codes that mean one clinical thing. A bare list stands for `codes`."""
 
     codes: Several[Text] | None = None
-    """Left out, the built-in codes stay."""
+    """Code patterns. Left out, the built-in ones stay; `[]` waives the concept."""
     unit: str | None = None
+    """The unit of their values, in place of any that the events give."""
 
     @model_validator(mode="before")
     @classmethod
@@ -124,9 +136,13 @@ class EventData(Source):
     BUILT_IN: ClassVar[dict[str, list[str]]] = common.CONCEPTS
 
     concepts: dict[str, Concept] = {}
+    """The codes that carry a meaning, such as `admission`. Each replaces its default."""
     midnight: Literal["date_only", "exact"] = "date_only"
+    """Whether a stamp of 00:00:00 is a date with no time, or is taken literally."""
     anchor_year_only: bool = True
+    """For MIMIC: keep only the stays that start in the patient's anchor year."""
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
+    """Splits each group's features over this many jobs. Results stay the same."""
 
     def absent_tables(self, patterns: Sequence[str]) -> list[str]:
         """The tables that such codes come from, and that the export lacks."""
@@ -159,7 +175,9 @@ class MedsData(EventData):
 
     format: Literal["meds"]
     path: str
+    """A MEDS folder, a Parquet file or a glob."""
     patients: str | None = None
+    """For a MEDS copy of MIMIC: its `patients` table, which gives the real years."""
 
     @property
     def anchored(self) -> bool:
@@ -183,8 +201,11 @@ class LongTableData(FlatFiles, EventData):
 
     format: Literal["events"]
     subject: Text
+    """The column of patient ids."""
     code: Text
+    """The column that says what happened or was measured."""
     value: Text | None = None
+    """The column of results."""
 
 
 class SimulatedData(Hospital, EventData):
@@ -201,6 +222,7 @@ class TableFolder(EventData):
     SCHEMA: ClassVar[ModuleType]
 
     path: str
+    """The folder that holds the whole export."""
 
     def tables(self) -> dict[str, list[Path]]:
         tables = table_files(self.path, self.SCHEMA.REQUIRED_TABLES + self.SCHEMA.OPTIONAL_TABLES)

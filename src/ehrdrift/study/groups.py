@@ -20,20 +20,31 @@ class Features(Settings):
     """What a block of features is made of: columns of a table, or events in a window."""
 
     columns: Several[Text] = ()
+    """Of a table: names, globs (`bp_*`) and ranges (`temp..spo2`)."""
     code_columns: Several[Text] = ()
+    """Of a table: columns whose codes are pooled and counted."""
     codes: Several[Text] = ()
+    """Of events: code patterns, in which only `*` and `?` are special."""
     window: Window | None = None
+    """How far back a prediction sees; 365 days by default."""
     windows: Several[Window] = ()
-    """The far ends of consecutive intervals."""
+    """In place of `window`: the far ends of consecutive intervals, as in `[4h, 7d, all]`."""
     values: Several[Statistic] = ()
+    """The statistics of each code's values."""
     occurrences: Occurrences | None = None
-    """Counts, unless there are `values`."""
+    """A count or a flag for each code; by default a count, unless there are `values`."""
     step: Duration | None = None
+    """Divides the `window` into a sequence of steps of this length."""
     fill: Fill | None = None
+    """What a step with no value takes; `forward` by default."""
     quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
+    """Cuts every value into this many levels."""
     cuts: dict[Text, Several[FiniteFloat]] = {}
+    """Cuts the named code, column or `age` at fixed points, as in `{age: [65]}`."""
     min_patients: Annotated[int, Field(ge=1, strict=True)] | None = None
+    """Drops the features that fewer training patients have."""
     top_codes: Annotated[int, Field(ge=1, strict=True)] | None = None
+    """Keeps this many codes: those that the most training patients have."""
     optional: bool = False
     """Patterns may match nothing, as those of a default group do in a sparse export."""
 
@@ -99,6 +110,7 @@ class Group(Features):
     """A player in the Shapley game."""
 
     category: Text | None = None
+    """A heading, such as `physiology`, under which groups' Shapley values are added up."""
 
     @property
     def features(self) -> Features:
@@ -150,7 +162,9 @@ class Subgroup(Settings):
     """A column or static code, split by its values or, as `{age: [40, 65]}`, at cut points."""
 
     name: Text
+    """A column, a static code, `age` or `sex`."""
     cuts: Several[float] = ()
+    """The points at which to divide a number."""
 
     @model_validator(mode="before")
     @classmethod

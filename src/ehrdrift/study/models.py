@@ -25,17 +25,27 @@ class ModelSettings(Settings):
     """A model to train or, with `type: scores`, a deployed model's scores."""
 
     type: str
+    """A built-in model, or a classifier's import path; by default, the model's name."""
     groups: Several[Text] = ()
-    """Those that it reads; by default, all."""
+    """The groups that it reads; by default, all."""
     params: dict[str, Any] = {}
+    """Passed to the library or the network. A misspelt one is an error."""
     grid: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
+    """Values to try for any of the `params`, in at most 64 combinations."""
     oversample: Count | Literal["balanced"] = 1
+    """Copies of each positive training row."""
     positive_weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] | Literal["balanced"] = 1.0
+    """The weight of a positive in the loss."""
     column: Text | None = None
+    """For `scores` in a table: their column."""
     code: Text | None = None
+    """For `scores` in events: the code whose latest value is the score."""
     window: Duration | None = None
+    """How old that value may be; one day by default."""
     threshold: FiniteFloat | None = None
+    """For `scores`: where alerts begin today, on their own scale."""
     live_from: Span | None = None
+    """When clinicians began to act on the model."""
 
     @property
     def given(self) -> bool:

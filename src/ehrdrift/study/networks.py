@@ -17,14 +17,24 @@ class NetworkParams(Settings):
     """What is left unset depends on the type of network, or on its training rows."""
 
     width: Count
+    """Units in a layer. The default depends on the type."""
     depth: Count | None = None
+    """The number of layers. The default depends on the type."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    """Applies between GRUs, after each branch and after each dense layer."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
+    """Adam's learning rate."""
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """A factor on that rate after each epoch."""
     batch_size: Count | None = None
+    """By default a 16th of the rows, from 32 to 256."""
     batches_per_epoch: Count | None = None
+    """By default one pass. Fewer let a very large cohort stop sooner."""
     epochs: Count | None = None
+    """The most epochs: by default 200, or 20 without validation rows."""
     patience: Annotated[int, Field(ge=0, strict=True)] = 10
+    """Epochs without a lower validation loss before it stops and keeps the best. 0 trains on the
+    validation rows too."""
 
 
 def network_params(kind: str, given: dict[str, Any]) -> NetworkParams:

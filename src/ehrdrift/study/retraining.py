@@ -30,18 +30,25 @@ OWN_KEYS = {
 
 class Policy(Settings):
     update: Literal["none", "recalibrate", "refit", "fine_tune"]
+    """What is done to the model. A built-in policy brings its own."""
     slope: bool = False
+    """For `recalibrate`: fits the slope as well as the intercept."""
     window: PositiveInt | Literal["training"] | None = None
-    """The periods that an update learns from; `training` is as many as the first model had."""
+    """The latest periods to learn from; `training` is as many as the first model had."""
     half_life: PositiveFloat | None = None
+    """For `refit`: a row's weight halves with each this many periods of age."""
     relabel: bool = False
-    """Once a label's definition has changed, apply the new one to the older rows too."""
+    """For `refit`: once a label's definition has changed, older rows take the new one."""
     freeze: bool = True
+    """For `fine_tune`: leaves the layers that read sequences, or else the first, as they are."""
     rate_factor: Annotated[float, Field(gt=0, le=10)] = 1.0
+    """For `fine_tune`: a factor on the learning rate."""
     every: PositiveInt = 1
+    """The fewest periods between updates."""
     when: Literal["always", "decayed"] = "always"
+    """`decayed` updates only after such a verdict on the model in use. Not for `fine_tune`."""
     models: Several[Text] = ()
-    """Those that it is tried on; by default, all."""
+    """The models to try it on; by default, all that it suits."""
 
     @property
     def trains(self) -> bool:
@@ -71,6 +78,7 @@ class Retraining(Settings):
     policies: dict[Name, Policy] = Field(
         default_factory=lambda: _expanded(DEFAULT_POLICIES), validate_default=True
     )
+    """Built-in policies, with any keys changed, or your own. `never` always runs."""
     delay: Duration = timedelta(0)
     """How much later than it is known a label can be used."""
 

@@ -45,7 +45,9 @@ class Change(Settings):
     """Holds from the start of `at` to the start of `until`, or else to the end of the data."""
 
     at: Day
+    """The day from whose start the drift holds."""
     until: Day | None = None
+    """The day at whose start it ends; by default, it lasts."""
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
@@ -59,6 +61,7 @@ class CodingSwitch(Change):
 
     name: Literal["coding_switch"] = "coding_switch"
     share: Share = 1.0
+    """The share of the diagnosis codes that moves."""
 
 
 class FormularyChange(Change):
@@ -66,6 +69,7 @@ class FormularyChange(Change):
 
     name: Literal["formulary_change"] = "formulary_change"
     share: Share = 0.8
+    """The share of the drugs that is replaced."""
 
 
 class OrderSetChange(Change):
@@ -73,6 +77,7 @@ class OrderSetChange(Change):
 
     name: Literal["order_set_change"] = "order_set_change"
     share: Share = 0.8
+    """The share of the ten such orders that becomes routine."""
 
 
 class UnitChange(Change):
@@ -80,7 +85,9 @@ class UnitChange(Change):
 
     name: Literal["unit_change"] = "unit_change"
     code: Annotated[str, _one_of(LAB_CODES, "simulated lab")] = "LAB//creatinine"
+    """The lab's code."""
     factor: float = Field(default=88.4, ge=1e-9, le=1e9)
+    """What its values are multiplied by."""
 
 
 class FeedOutage(Change):
@@ -88,6 +95,7 @@ class FeedOutage(Change):
 
     name: Literal["feed_outage"] = "feed_outage"
     feed: Annotated[str, _one_of(FEEDS, "feed")] = "labs"
+    """The family of codes that is absent."""
 
 
 class CaseMixSurge(Change):
@@ -95,7 +103,9 @@ class CaseMixSurge(Change):
 
     name: Literal["case_mix_surge"] = "case_mix_surge"
     factor: float = Field(default=1.5, gt=1, le=20)
+    """What admissions are multiplied by."""
     severity: float = Field(default=1.0, ge=0, le=3)
+    """The extra patients' acute illness, in standard deviations above the usual."""
 
 
 AnyChange = CodingSwitch | FormularyChange | OrderSetChange | UnitChange | FeedOutage | CaseMixSurge
@@ -121,13 +131,22 @@ class Hospital(Settings):
     """A hospital that is the same in every year from `start` to `end`, but for its drifts."""
 
     start: int = Field(default=2010, ge=1900, le=2200)
+    """The first calendar year."""
     end: int = Field(default=2019, ge=1900, le=2200)
+    """The last calendar year."""
     stays_per_year: int = Field(default=2000, ge=1)
+    """Expected admissions a year."""
     vocabulary: int = Field(default=1500, ge=300, le=1_000_000)
+    """About how many diagnosis, drug, procedure and lab-order codes exist."""
     sites: int = Field(default=1, ge=1, le=30)
+    """With more than one, each patient has a static code such as `SITE//2`."""
     inpatient_detail: bool = True
+    """Records the course of each stay. `false` leaves a third of the events, enough for death, long
+    stays and readmission at admission."""
     seed: int = Field(default=0, ge=0)
+    """The same settings and NumPy version give the same data."""
     drift: Several[Drift] = ()
+    """The drifts to plant."""
 
     @model_validator(mode="after")
     def _within_the_years(self) -> Self:

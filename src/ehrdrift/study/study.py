@@ -32,29 +32,52 @@ def _default_groups(data: dict[str, Any]) -> dict[str, Any]:
 
 class Study(Settings):
     data: Data
+    """Where the records are, and how to read them."""
     tasks: Annotated[dict[Name, Task], Field(min_length=1)]
+    """What is predicted, when and for whom, under names of your choice."""
     groups: dict[Name, Group] = {}
+    """Features, in the groups that attribution compares. `mimic`, `omop` and `simulated` have seven
+    by default."""
     note: Text | None = None
+    """A sentence for the top of the report."""
     output: Path = Path("results/study")
+    """The folder for the results, which may not hold the input."""
     periods: PeriodRule = Field(default_factory=lambda: PeriodRule(months=12))
+    """How calendar time is cut. MIMIC's default is its groups of three years."""
     dates: dict[Text, Span] = {}
+    """Dates to mark on every time axis, as in `{new lab system: 2021-03}`."""
     train_from: Span | None = None
+    """Earlier samples are left out."""
     train_until: Span | None = None
+    """The training window runs through this date; by default, through the first period."""
     reference: Reference = "held_out"
+    """What later periods are compared with: unseen training patients, or the next period."""
     models: dict[Name, ModelSettings] = Field(
         default_factory=lambda: {"lightgbm": ModelSettings(type="lightgbm")}
     )
+    """Boosters, networks, any classifier or given scores, under names of your choice."""
     metrics: Metrics = ("auroc", "auprc", "brier", "ace", "oe", "expected_auroc")
+    """What is measured in each period. AUROC and O:E always are."""
     margins: Margins = Field(default_factory=Margins)
+    """The largest decay that counts as stable."""
     threshold: Threshold = Field(default_factory=Threshold)
+    """Where alerts begin. A bare number stands for `risk`."""
     subgroups: Several[Subgroup] = ()
+    """Columns or static codes with up to 30 values each, as in `[sex, {age: [40, 65]}]`."""
     describe: Several[Text] | None = None
+    """Columns or static codes for Table 1; by default, age and sex if they are found."""
     describe_by: Several[Text] = ("period", "outcome")
+    """What divides Table 1. A column or static code with up to 30 values works too."""
     analyses: Analyses = Field(default_factory=lambda: Analyses.model_validate(DEFAULT_ANALYSES))
+    """Naming any runs only those. `{}` builds and describes the cohorts, and trains nothing."""
     device: Device = "cpu"
+    """`cuda` applies to XGBoost and the networks. It has not been run on a GPU."""
     refits: Refits = 5
+    """Fits of each model, each without one fold."""
     bootstraps: Bootstraps = 1000
+    """Replicates behind each interval."""
     seed: int = 0
+    """Decides folds, samples, weights and each fit's seed."""
 
     @property
     def simulated(self) -> bool:

@@ -26,6 +26,7 @@ class Former(Settings):
     """How the label was defined before some date."""
 
     before: Span
+    """Stays first predicted before this date take the former definition."""
 
     @property
     def changed_on(self) -> date:
@@ -34,11 +35,17 @@ class Former(Settings):
 
 class BaseTask(Settings):
     periods: PeriodRule | None = None
+    """Replaces the study's `periods` for this task."""
     train_until: Span | None = None
+    """Replaces the study's `train_until` for this task."""
     within: Duration | None = None
+    """The outcome's window, from the prediction; for a given label, when it is known."""
     one_per_patient: Literal["first", "random"] | None = None
+    """Keeps one stay of each patient. `true` stands for `first`."""
     per_period: PositiveInt | None = None
+    """Keeps this many samples a period, drawn at random."""
     keep_negatives: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of negative samples that models train on. All are still tested."""
 
     @field_validator("one_per_patient", mode="before")
     @classmethod
@@ -50,9 +57,13 @@ class LabelColumn(Settings):
     """The column that holds the label, or the time of the outcome."""
 
     label: Text | None = None
+    """The column that holds the label."""
     onset: Text | None = None
+    """In place of `label`: the column that holds the outcome's time. It needs `within`."""
     positive: Several[Text] = ()
+    """The values of `label` that mean the outcome, unless it is 1/0, true/false or yes/no."""
     negative: Several[Text] = ()
+    """The values that mean no outcome, if more than one is left. Others are unknown."""
 
     @property
     def column(self) -> str:
@@ -83,6 +94,7 @@ class ColumnTask(BaseTask, LabelColumn):
     """A label from a column of a table."""
 
     formerly: FormerColumn | None = None
+    """An earlier definition: `before`, and the keys above that name its column."""
 
     @property
     def label_columns(self) -> tuple[str, ...]:
@@ -103,15 +115,24 @@ class EventTask(BaseTask):
     """The filters that need a patient's events. All bounds are inclusive."""
 
     stay: StayKind = "hospital"
+    """The kind of stay in which predictions are made."""
     min_age: NonNegativeInt | None = None
+    """The lowest age at the prediction, in completed years."""
     max_age: NonNegativeInt | None = None
+    """The highest age at the prediction, in completed years."""
     min_stay: Duration | None = None
+    """The shortest stay. This selects on the future; `at` does not."""
     max_stay: Duration | None = None
+    """The longest stay. This selects on the future too."""
     # These name concepts or code patterns.
     exclude: Several[Text] = ()
+    """Leaves out stays with an event of these concepts or code patterns."""
     min_measurements: dict[Text, PositiveInt] = {}
+    """Keeps stays with this many distinct times of each, as in `{creatinine: 2}`."""
     requires: Several[Text] = ()
+    """Keeps samples for which each of these concepts or code patterns is known."""
     look_back: Duration | None = None
+    """How recent those under `requires` must be; by default, since admission."""
 
     @model_validator(mode="after")
     def _bounds_in_order(self) -> Self:
@@ -131,6 +152,7 @@ class LabelFileTask(EventTask):
     """A MEDS label file or folder."""
 
     labels: str
+    """A file or folder with `subject_id`, `prediction_time` and `boolean_value`."""
 
     @property
     def formerly(self) -> None:
@@ -139,6 +161,7 @@ class LabelFileTask(EventTask):
 
 class OutcomeCodes(Settings):
     codes: Annotated[Several[Text], Field(min_length=1)]
+    """The patterns of the events that count as the outcome."""
 
 
 ANY_MEASUREMENT = "measurement"
@@ -158,28 +181,42 @@ class OutcomeKeys(Settings):
     """Each of these belongs to the outcomes that have a default for it."""
 
     at_least: Duration | None = None
+    """The length from which a stay is long."""
     in_hospital: bool | None = None
+    """Counts only deaths up to hospital discharge."""
     onset: Literal["suspicion", "organ_failure", "earliest"] | None = None
+    """The moment at which sepsis begins."""
     gcs: bool | None = None
+    """Whether SOFA scores the nervous system."""
     baseline: Literal["rolling", "fixed"] | None = None
+    """The creatinine from which a rise is measured."""
     stage: Literal[1, 2, 3] | None = None
+    """The lowest KDIGO stage that counts."""
 
 
 class FormerOutcome(Former, OutcomeKeys):
     outcome: str | OutcomeCodes | None = None
+    """The former outcome, if it was another."""
 
 
 class OutcomeTask(EventTask, OutcomeKeys):
     """An outcome found in the events, predicted once a stay or again and again."""
 
     outcome: str | OutcomeCodes
+    """What is predicted: a built-in outcome, or `{codes: [...]}` for events of your own."""
     at: Duration | Literal["admission", "discharge"] = "admission"
+    """When the first prediction is made. A duration counts from admission."""
     every: Duration | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    """A step of time, or the concepts and code patterns whose arrival prompts a prediction."""
+    """Predicts again after each such step, each new `measurement`, or each event of these concepts
+    or code patterns."""
     until: Duration | None = None
+    """No prediction is made later than this after admission."""
     gap: Duration | None = None
+    """Leaves out samples less than this before the onset."""
     earliest_onset: Duration | None = None
+    """Leaves out stays whose onset is sooner than this after admission."""
     formerly: FormerOutcome | None = None
+    """An earlier definition: `before`, and whichever of the outcome and its options differed."""
 
     @property
     def kind(self) -> str:
