@@ -16,6 +16,7 @@ from ehrdrift.cohorts.funnel import Funnel, Remaining
 from ehrdrift.cohorts.periods import Day, Period, cut_periods
 from ehrdrift.cohorts.redefinition import RELABELLED, apply_definitions
 from ehrdrift.cohorts.shifted_dates import is_shifted
+from ehrdrift.cohorts.stray_dates import refuse_strays
 from ehrdrift.sources.records import Records, open_records
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import Connection, literal
@@ -82,6 +83,7 @@ def _narrow(
     """Apply the filters that every source shares, and give each sample its period."""
     if timeline.train_from or timeline.periods.starts:
         funnel.keep(f"from {timeline.first_day}", f"date >= {literal(timeline.first_day)}")
+    _check_dates(records, timeline)
     if task.formerly:
         apply_definitions(funnel, task.formerly.changed_on)
     if names := records.data.cluster:
@@ -105,6 +107,18 @@ def _narrow(
         chance = _hash(seed, "sample", "subject_id", "identity")
         funnel.keep_first(f"{task.per_period} a period", task.per_period, "period", chance)
     return periods
+
+
+def _check_dates(records: Records, timeline: Timeline) -> None:
+    data = records.data
+    if data.covers or data.anchored or data.format == "simulated":
+        return
+    if isinstance(records, TableRecords):
+        # A row that gives no sample may still set the end of the table.
+        wanted = f"(FROM given WHERE time >= {literal(timeline.first_day)})"
+        refuse_strays(records.db, wanted, "time", "rows")
+    else:
+        refuse_strays(records.db, "samples", "date", "samples")
 
 
 def _keep_stays_in_one_cluster(funnel: Funnel, columns: int) -> None:

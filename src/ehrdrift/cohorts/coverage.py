@@ -5,6 +5,7 @@ from datetime import datetime, time, timedelta
 from itertools import pairwise
 
 from ehrdrift.cohorts.shifted_dates import is_shifted
+from ehrdrift.cohorts.stray_dates import is_impossible, refuse_strays
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import Connection, first_column, is_in, scalar
 from ehrdrift.study.calendar import parse_span
@@ -20,6 +21,11 @@ class Coverage:
     """The 99th-percentile stay, in whole days."""
 
 
+def given_ends(covers: tuple[str, str]) -> tuple[datetime, datetime]:
+    first, last = parse_span(covers[0])[0], parse_span(covers[1])[1]
+    return datetime.combine(first, time()), datetime.combine(last, time())
+
+
 def coverage(records: EventRecords) -> Coverage:
     db = records.db
     days = scalar(
@@ -27,11 +33,13 @@ def coverage(records: EventRecords) -> Coverage:
     )
     long_stay = timedelta(days=days or 0)
     if covers := records.data.covers:
-        first, last = parse_span(covers[0])[0], parse_span(covers[1])[1]
-        return Coverage(datetime.combine(first, time()), datetime.combine(last, time()), long_stay)
+        return Coverage(*given_ends(covers), long_stay)
     # Each patient's own shift hides where the data starts and ends.
     if records.data.anchored or is_shifted(db, "hospital_stays", "start"):
         return Coverage(datetime.min, datetime.max, timedelta(0))
+    real = records.data.format != "simulated"
+    if real:
+        refuse_strays(db, "hospital_stays", "start", "admissions")
     # Birth and death come from registers that reach beyond the hospital's own records.
     registers = records.concepts.codes("birth") + records.concepts.codes("death")
     [(earliest, latest)] = db.execute(
@@ -39,6 +47,10 @@ def coverage(records: EventRecords) -> Coverage:
     ).fetchall()
     start = scalar(db, "SELECT min(start) FROM hospital_stays") or earliest
     end = min(latest or datetime.max, _end_of_admissions(db))
+    if real and start and (is_impossible(start.date()) or is_impossible(end.date())):
+        # Histories are sparse, so only an end that cannot be true is worth a look at every event.
+        own = f"(FROM events WHERE NOT {is_in('code', registers)})"
+        refuse_strays(db, own, "time", "events")
     return Coverage(start or datetime.min, end, long_stay)
 
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from ehrdrift.cohorts.coverage import given_ends
 from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.cohorts.redefinition import FORMER
 from ehrdrift.cohorts.table_labels import given_labels
@@ -25,6 +26,10 @@ def table_samples(records: TableRecords, task: ColumnTask, key: str) -> Funnel:
     )
     if records.data.query:
         funnel.precede("rows in the files", *records.before_query(), renamed="returned by `query`")
+    if records.data.covers:
+        funnel.keep(
+            "dated within `covers`", "origin NOT IN (SELECT origin FROM given WHERE outside)"
+        )
     funnel.keep("has a time", "prediction_time NOTNULL")
     if records.data.subject:
         funnel.keep("has a patient id", "subject_id NOTNULL")
@@ -51,6 +56,14 @@ def _create_given(records: TableRecords, task: ColumnTask) -> None:
         text = records.text(data.subject, "data.subject")
         subject = f"{text}::{id_type(db, 'rows', text)}"
     times = records.times(data.time, "data.time", "times", in_full=task.has_onset)
+    outside = "false"
+    if data.covers:
+        first, last = map(literal, given_ends(data.covers))
+        outside = f"time < {first} OR time >= {last}"
+    # Without its time, such a row moves neither its stay nor the end of the table.
+    times = f"""
+        SELECT * REPLACE (if(outside, NULL, time) AS time, if(outside, NULL, until) AS until)
+        FROM (SELECT *, {outside} AS outside FROM ({times}))"""
     date_only = "time::TIME = TIME '00:00:00'"
     if task.has_onset and not scalar(db, f"SELECT bool_and({date_only}) FROM times"):
         date_only = "until > time + INTERVAL 1 DAY"  # among hourly rows, midnight is just an hour

@@ -2,11 +2,10 @@
 
 from datetime import timedelta
 
+from ehrdrift.cohorts.stray_dates import LAST_PLACEHOLDER_YEAR, UNIX_EPOCH
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import Connection, first_column, literal, scalar
-
-LAST_PLACEHOLDER_YEAR = 1900  # databases and spreadsheets write their day zero for "never"
 
 
 def onset_labels(
@@ -89,7 +88,8 @@ def _are_zoned(db: Connection, onsets: str, key: str) -> bool:
 
 
 def _refuse_placeholders(db: Connection, onsets: str, key: str) -> None:
-    query = f"SELECT text FROM {onsets} WHERE year(time) <= {LAST_PLACEHOLDER_YEAR} ORDER BY 1"
+    query = f"""SELECT text FROM {onsets} WHERE year(time) <= {LAST_PLACEHOLDER_YEAR}
+        OR time::DATE = {literal(UNIX_EPOCH)} AND time < (SELECT min(time) FROM given) ORDER BY 1"""
     if found := first_column(db, query):
         raise StudyError(
             f"{key}: {listed(found)} is too long ago for an onset. "

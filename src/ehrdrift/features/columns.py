@@ -185,5 +185,6 @@ def _numeric_columns(
     )
     if broken:
         spellings = f"(FROM spellings WHERE name = {literal(broken[0])})"
-        raise not_numbers(key, broken[0], unreadable(records.db, spellings, "text", "number"))
+        examples = unreadable(records.db, spellings, "text", "number")
+        raise not_numbers(key, broken[0], examples, records.data.decimal)
     return numeric

@@ -1,8 +1,11 @@
 """SQL that reads a cell of a flat file as text, a number or a time."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ehrdrift.errors import StudyError, listed
+from ehrdrift.patterns import folded
 from ehrdrift.sql import Connection, first_column, identifier, literal, text_list
 from ehrdrift.study.data import FlatFiles
 
@@ -52,6 +55,14 @@ class Cells:
     @property
     def missing(self) -> tuple[str, ...]:
         return (*ALWAYS_MISSING, *self.files.missing)
+
+    def is_queried(self, column: str) -> bool:
+        query = (self.files.query or "").casefold()
+        return bool(re.search(rf"(?<!\w){re.escape(folded(column))}(?!\w)", query))
+
+    def may_respell(self, columns: Iterable[str]) -> bool:
+        """Not after a query has seen the dates as text, and may have compared them so."""
+        return not (self.files.time_format or any(map(self.is_queried, columns)))
 
     def text(self, column: str) -> str:
         missing = text_list(self.missing)
@@ -114,7 +125,12 @@ class Cells:
         unit = "DAY" if has_day else "MONTH" if has_month else "YEAR"
         has_clock = f"({date_part != pattern} AND try_strptime({text}, {literal(pattern)}) NOTNULL)"
         has_offset = f"regexp_matches({text}, '{OFFSET}')"
-        return Time(text, instant, instant, f"INTERVAL 1 {unit}", has_clock, has_offset)
+        wall_clock = instant
+        if pattern.endswith("%z"):
+            local = f"regexp_replace({text}, '{OFFSET}', '\\1')"
+            clock = f"try_strptime({local}, {literal(pattern.removesuffix('%z').rstrip())})"
+            wall_clock = f"(CASE WHEN {instant} NOTNULL THEN coalesce({clock}, {instant}) END)"
+        return Time(text, wall_clock, instant, f"INTERVAL 1 {unit}", has_clock, has_offset)
 
 
 def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[str]:
@@ -136,10 +152,10 @@ def require_times(
         )
 
 
-def not_numbers(key: str, column: str, examples: list[str]) -> StudyError:
+def not_numbers(key: str, column: str, examples: list[str], decimal: str | None) -> StudyError:
     fix = (
         "Set `decimal: ','` under `data` if that is a decimal comma, or else"
-        if any("," in example for example in examples)
+        if decimal != "," and any("," in example for example in examples)
         else "List such values under `data.missing`, or"
     )
     return StudyError(

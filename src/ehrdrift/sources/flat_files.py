@@ -1,15 +1,17 @@
-"""Reads CSV, TSV and Parquet files as text, and applies the study's query."""
+"""Reads CSV, TSV, Excel and Parquet files as text, and applies the study's query."""
 
-import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import Cells
+from ehrdrift.sources.delimited import UNEVEN, csv_reader, has_decimal_commas, unreadable_file
 from ehrdrift.sql import Connection, identifier, literal
 from ehrdrift.study.data import FlatFiles
 
@@ -24,18 +26,34 @@ def open_flat_files(
 
     `keep_doubles` spares Parquet's floating-point columns the slow trip to text and back.
     """
+    with open_cells(db, data, keep_doubles) as (columns, _):
+        yield columns
+
+
+@contextmanager
+def open_cells(
+    db: Connection, data: FlatFiles, keep_doubles: bool = False
+) -> Iterator[tuple[list[str], Cells]]:
+    """Like `open_flat_files`, but also yield how to read the cells, with `decimal` settled."""
     kept = "DOUBLE" if keep_doubles and not data.query else "VARCHAR"
-    scans = " UNION ALL BY NAME ".join(f"({_scan(db, file, data, kept)})" for file in data.files())
-    try:
-        if data.query:
-            db.execute(f"CREATE TABLE cells AS {scans}")
-            _count_unqueried(db, data)
-            _apply_query(db, data, data.query)
-        else:
-            db.execute(f"CREATE VIEW cells AS {scans}")
-        yield db.sql("FROM cells").columns
-    except duckdb.InvalidInputException as error:
-        raise _unreadable(data.path, error) from None
+    with TemporaryDirectory(prefix="ehrdrift-") as copies:
+        found = [
+            _scan(db, file, data, kept, Path(copies) / f"{number}.csv")
+            for number, file in enumerate(data.files())
+        ]
+        scans = " UNION ALL BY NAME ".join(f"({scan})" for scan, _ in found)
+        if any(commas for _, commas in found):
+            data = data.model_copy(update={"decimal": ","})
+        try:
+            if data.query:
+                db.execute(f"CREATE TABLE cells AS {scans}")
+                _count_unqueried(db, data)
+                _apply_query(db, data, data.query)
+            else:
+                db.execute(f"CREATE VIEW cells AS {scans}")
+            yield db.sql("FROM cells").columns, Cells(data)
+        except duckdb.InvalidInputException as error:
+            raise unreadable_file(data.path, error) from None
 
 
 def no_rows(data: FlatFiles) -> StudyError:
@@ -44,28 +62,33 @@ def no_rows(data: FlatFiles) -> StudyError:
     return StudyError(f"data.path: '{data.path}' has a header but no rows. Export it again.")
 
 
-def _scan(db: Connection, file: Path, data: FlatFiles, kept: str) -> str:
+def _scan(db: Connection, file: Path, data: FlatFiles, kept: str, copy: Path) -> tuple[str, bool]:
+    """A query for the file's cells, and whether they turn out to have decimal commas."""
     if not file.stat().st_size:
         raise StudyError(f"data.path: '{file}' is empty. Export it again.")
-    if file.suffix.lower() in PARQUET_SUFFIXES:
-        reader = f"read_parquet({literal(file)}, hive_partitioning = false)"
-    else:
-        chosen = {"delim": data.delimiter, "skip": data.skip, "encoding": data.encoding}
-        options = "".join(f", {k} = {literal(v)}" for k, v in chosen.items() if v is not None)
-        reader = f"""read_csv({literal(file)}, header = true, all_varchar = true, comment = '',
-            quote = '"', escape = '"', hive_partitioning = false{options})"""
+    commas = False
     try:
-        relation = db.sql(f"FROM {reader}")
+        if file.suffix.lower() in PARQUET_SUFFIXES:
+            source = f"read_parquet({literal(file)}, hive_partitioning = false)"
+            relation = db.sql(f"FROM {source}")
+            kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        else:
+            reader = csv_reader(db, file, data, copy)
+            source, kinds = reader.sql, dict.fromkeys(reader.columns, "VARCHAR")
+            # A query may convert the commas itself.
+            commas = not (data.decimal or data.query) and has_decimal_commas(db, reader)
+            if data.format == "table":  # events skip their empty rows without reading every column
+                source += f" WHERE coalesce({', '.join(map(identifier, kinds))}) NOTNULL"
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        raise _unreadable(file, error) from None
+        raise unreadable_file(file, error) from None
+    names = {name: unicodedata.normalize("NFC", name.strip()) or "_" for name in kinds}
     if not data.query:
-        _require_time(file, relation.columns, data)
+        _require_time(file, list(names.values()), data)
     cells = (
-        f"{identifier(name)}::{kept if kind == kept else 'VARCHAR'} "
-        f"AS {identifier(name.strip() or '_')}"
-        for name, kind in zip(relation.columns, map(str, relation.types), strict=True)
+        f"{identifier(name)}::{kept if kind == kept else 'VARCHAR'} AS {identifier(names[name])}"
+        for name, kind in kinds.items()
     )
-    return f"SELECT {', '.join(cells)} FROM {reader}"
+    return f"SELECT {', '.join(cells)} FROM {source}", commas
 
 
 def _require_time(file: Path, columns: list[str], data: FlatFiles) -> None:
@@ -74,19 +97,7 @@ def _require_time(file: Path, columns: list[str], data: FlatFiles) -> None:
         for name in data.time:
             find_column(name, columns, "data.time")
     except StudyError as error:
-        raise StudyError(
-            f"{error}\nIf the header of '{file}' is misread, set `data.delimiter` or `data.skip`."
-        ) from None
-
-
-def _unreadable(file: Path | str, error: duckdb.Error) -> StudyError:
-    # DuckDB's message quotes the whole line, which is a patient's record.
-    lines = [line for line in str(error).splitlines() if line and not line.startswith("Original")]
-    return StudyError(
-        f"data.path: '{file}' cannot be read. {' '.join(lines[:2])}\n"
-        "Check `delimiter`, `encoding` (utf-8, utf-16 or latin-1) and `skip` under `data`, "
-        "and that all lines end alike."
-    )
+        raise StudyError(f"{error}\nIs '{file}' misread? {UNEVEN}") from None
 
 
 def _count_unqueried(db: Connection, data: FlatFiles) -> None:
@@ -101,7 +112,7 @@ def _apply_query(db: Connection, data: FlatFiles, query: str) -> None:
     """Only the columns that the query names get a type; the rest pass through untouched."""
     columns = [
         f"{_typed(db, Cells(data), name)} AS {identifier(name)}"
-        if re.search(rf"(?<!\w){re.escape(folded(name))}(?!\w)", query.casefold())
+        if Cells(data).is_queried(name)
         else identifier(name)
         for name in db.table("cells").columns
     ]

@@ -12,18 +12,24 @@ from ehrdrift.sources.cells import (
     unpadded,
     unreadable,
 )
-from ehrdrift.sources.flat_files import no_rows, open_flat_files
+from ehrdrift.sources.date_spellings import respelled
+from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sql import Connection, first_column, scalar
 from ehrdrift.study.data import LongTableData
 
 
 def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
-    cells = Cells(data)
-    with open_flat_files(db, data) as columns:
-        _create_parsed(db, data, columns)
+    with open_cells(db, data) as (columns, cells):
+        _create_parsed(db, cells, _texts(data, cells, columns), "time_text")
     if not first_column(db, "SELECT 1 FROM parsed LIMIT 1"):
         raise no_rows(data)
-    require_times(db, "parsed", "time_text", "time")
+    if unreadable(db, "parsed", "time_text", "time"):
+        if cells.may_respell(data.time) and (
+            in_order := respelled(db, "parsed", "time_text", "data.time")
+        ):
+            texts = "SELECT subject_id, code, time_text, value_text FROM parsed"
+            _create_parsed(db, cells, texts, in_order)
+        require_times(db, "parsed", "time_text", "time")
     if coarse := first_column(
         db, "SELECT time_text FROM parsed WHERE coarse AND time NOTNULL LIMIT 1"
     ):
@@ -38,7 +44,7 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
     numeric = r"""(FROM parsed WHERE code IN
         (SELECT code FROM parsed WHERE regexp_full_match(value_text, '[<>= ]*[-+]?[\d.,]*\d')))"""
     if examples := unreadable(db, numeric, "value_text", "number"):
-        raise not_numbers("data.value", str(data.value), examples)
+        raise not_numbers("data.value", str(data.value), examples, cells.files.decimal)
     return f"""
         SELECT subject_id::{id_type(db, "parsed", "subject_id")} AS subject_id, time,
             CASE WHEN number IS NULL AND value_text IS NOT NULL AND time IS NULL
@@ -48,20 +54,22 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
         FROM parsed WHERE subject_id NOTNULL OR code NOTNULL OR time NOTNULL"""
 
 
-def _create_parsed(db: Connection, data: LongTableData, columns: list[str]) -> None:
-    cells = Cells(data)
+def _texts(data: LongTableData, cells: Cells, columns: list[str]) -> str:
     written = cells.time_text([find_column(name, columns, "data.time") for name in data.time])
     value = cells.text(find_column(data.value, columns, "data.value")) if data.value else "NULL"
-    time = cells.time("time_text")
+    return f"""
+        SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
+            -- NA is sodium here, and 428.0 is not 428, so a code is taken as it is written.
+            nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
+            {written} AS time_text, {value}::VARCHAR AS value_text
+        FROM cells"""
+
+
+def _create_parsed(db: Connection, cells: Cells, texts: str, spelling: str) -> None:
+    time = cells.time("spelling")
     db.execute(f"""
-        CREATE TABLE parsed AS
-        SELECT *, {time.instant} AS time, {time.wall_clock} AS wall_clock,
+        CREATE OR REPLACE TABLE parsed AS
+        SELECT * EXCLUDE (spelling), {time.instant} AS time, {time.wall_clock} AS wall_clock,
             {time.span} > INTERVAL 1 DAY AS coarse, {time.has_offset} AS has_offset,
             {cells.number("value_text")} AS number
-        FROM (
-            SELECT {cells.text(find_column(data.subject, columns, "data.subject"))} AS subject_id,
-                -- NA is sodium here, and 428.0 is not 428, so a code is taken as it is written.
-                nullif({unpadded(find_column(data.code, columns, "data.code"))}, '') AS code,
-                {written} AS time_text, {value}::VARCHAR AS value_text
-            FROM cells
-        )""")
+        FROM (SELECT *, {spelling} AS spelling FROM ({texts}))""")

@@ -8,6 +8,7 @@ from ehrdrift.sources.concepts import Concepts
 from ehrdrift.sql import Connection, is_in, numbers_list
 
 NO_DISCHARGE = -1
+LONGEST_STAY = "INTERVAL 30 YEAR"  # beyond it, one end is a placeholder such as 1900 or 9999
 
 
 def create_stays(db: Connection, concepts: Concepts) -> None:
@@ -45,7 +46,8 @@ def _create_paired(db: Connection, stays: str, admission: str, discharge: str) -
             closing.latest AS finish
         FROM (SELECT unnest({opened}) AS opened, unnest({closed}) AS closed)
         JOIN ends opening ON opening.position = opened
-        LEFT JOIN ends closing ON closing.position = closed""")
+        LEFT JOIN ends closing ON closing.position = closed
+            AND closing.time <= opening.time + {LONGEST_STAY}""")
 
 
 def pair_ends(ends: Sequence[tuple[int, bool, int, int]]) -> Iterator[tuple[int, int]]:

@@ -8,8 +8,9 @@ from pydantic import validate_call
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
-from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times
-from ehrdrift.sources.flat_files import no_rows, open_flat_files
+from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times, unreadable
+from ehrdrift.sources.date_spellings import respelled
+from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
 
@@ -18,14 +19,15 @@ ROW_NUMBER = "file_row_number"
 
 @validate_call
 def store_table(data: TableData, destination: Path) -> None:
-    with connect() as db, open_flat_files(db, data, keep_doubles=True) as columns:
+    with connect() as db, open_cells(db, data, keep_doubles=True) as (columns, cells):
         if ROW_NUMBER in map(folded, columns):
             raise StudyError(f"data: the name '{ROW_NUMBER}' is reserved. Rename that column.")
-        # Small row groups keep a wide table streaming through little memory.
-        options = "FORMAT parquet, ROW_GROUP_SIZE 16384"
+        notes = f"decimal_mark: '{cells.files.decimal or '.'}'"
         if data.query:
             [(patients, rows)] = db.table("before_query").fetchall()
-            options += f", KV_METADATA {{before_query: '{patients} {rows}'}}"
+            notes += f", before_query: '{patients} {rows}'"
+        # Small row groups keep a wide table streaming through little memory.
+        options = f"FORMAT parquet, ROW_GROUP_SIZE 16384, KV_METADATA {{{notes}}}"
         if not scalar(db, f"COPY (FROM cells) TO {literal(destination)} ({options})"):
             raise no_rows(data)
 
@@ -49,7 +51,9 @@ class TableRecords:
     """
 
     def __init__(self, db: Connection, data: TableData, path: Path) -> None:
-        self.db, self.data, self.path, self.cells = db, data, path, Cells(data)
+        self.db, self.path = db, path
+        self.data = data.model_copy(update={"decimal": self._note("decimal_mark") or data.decimal})
+        self.cells = Cells(self.data)
         options = "file_row_number = true, hive_partitioning = false"
         db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
         stored = db.table("rows")
@@ -57,10 +61,13 @@ class TableRecords:
         self.columns = [name for name in types if name != ROW_NUMBER]
         self.doubles = {name for name in self.columns if types[name] == "DOUBLE"}
 
+    def _note(self, key: str) -> str:
+        stored = f"parquet_kv_metadata({literal(self.path)}) WHERE key = '{key}'"
+        return scalar(self.db, f"SELECT coalesce(min(decode(value)), '') FROM {stored}")
+
     def before_query(self) -> tuple[int, int]:
         """The patients and rows that the files held."""
-        stored = f"parquet_kv_metadata({literal(self.path)}) WHERE key = 'before_query'"
-        patients, rows = scalar(self.db, f"SELECT decode(value) FROM {stored}").split()
+        patients, rows = self._note("before_query").split()
         return int(patients), int(rows)
 
     def text(self, name: str, key: str) -> str:
@@ -80,19 +87,29 @@ class TableRecords:
         The distinct times are kept in `table`.
         """
         names = [find_column(name, self.columns, key) for name in names]
-        time, columns = (
-            self.cells.time(self.cells.time_text(names)),
-            ", ".join(map(identifier, names)),
-        )
+        columns = ", ".join(map(identifier, names))
         written = ", ".join(f"{identifier(name)}::VARCHAR" for name in names)
+        time = self.cells.time("spelling")
         details = f""", {time.has_clock} AS has_clock,
             CASE WHEN {time.has_offset} THEN {time.wall_clock} - {time.instant} END AS ahead"""
+
+        def parse(texts: str, spelling: str) -> None:
+            self.db.execute(f"""
+                CREATE OR REPLACE TABLE {table} AS
+                SELECT written, text, {time.wall_clock} AS time, {time.span} AS span
+                    {details if in_full else ""}
+                FROM (SELECT written, text, {spelling} AS spelling FROM {texts})""")
+
         # Times repeat, and parsing them is the dear part.
-        self.db.execute(f"""
-            CREATE TABLE {table} AS
-            SELECT [{written}] AS written, {time.text} AS text, {time.wall_clock} AS time,
-                {time.span} AS span {details if in_full else ""}
-            FROM (SELECT DISTINCT {columns} FROM rows)""")
+        texts = f"""(SELECT [{written}] AS written, {self.cells.time_text(names)} AS text
+            FROM (SELECT DISTINCT {columns} FROM rows))"""
+        parse(texts, "text")
+        if (
+            self.cells.may_respell(names)
+            and unreadable(self.db, table, "text", "time")
+            and (in_order := respelled(self.db, table, "text", key))
+        ):
+            parse(table, in_order)
         require_times(self.db, table, "text", "time", key)
         return f"""
             SELECT * EXCLUDE (written, text, span), date_trunc('day', time) + span AS until
