@@ -170,6 +170,7 @@ def follow(page, root):
     """Write each Python block to the file that it names, and apply each diff."""
     for code in blocks(page, "python"):
         file = root / code.partition("\n")[0].removeprefix("# ")
+        assert not file.exists()
         file.parent.mkdir(exist_ok=True)
         (file.parent / "__init__.py").touch()
         file.write_text(code)
