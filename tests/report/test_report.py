@@ -91,6 +91,14 @@ def test_no_update_is_advised_on_what_may_be_successful_treatment(tmp_path):
     assert action["text"].startswith("Do not change the model on this alone")
 
 
+def test_the_methods_follow_the_study_file(broken):
+    methods = page(broken).partition('id="methods"')[2]
+    assert "The models are logistic and vendor (given scores)." in methods
+    assert "fitted 2 times" in methods
+    assert "100 bootstrap replicates of patients" in methods
+    assert "screened" not in methods  # the study has no diagnosis
+
+
 def test_reassuring_answers_state_their_limits(broken):
     assert "checks only the total" in answer(broken, "calibration", "logistic")["text"]
     assert "No update is yet shown to repair" in answer(broken, "updated now", "logistic")["text"]

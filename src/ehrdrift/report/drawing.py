@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import cycle
 from pathlib import Path
+from textwrap import fill
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,13 +15,18 @@ from matplotlib.figure import Figure
 from pydantic import validate_call
 
 from ehrdrift.registry import load
+from ehrdrift.report.alt_text import described
 from ehrdrift.report.marked_dates import MARKED, MarkedDates
 from ehrdrift.tables import read_table
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#B8A900", "#8C510A")
+# Six of Okabe and Ito's colours and two dark ones, which stay apart under colour blindness.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#332288", "#8C510A")
+# Each colour has its own marker, dashes and hatching, so that nothing is told by colour alone.
+MARKERS = dict(zip(PALETTE, "os^PX*p<", strict=True))
+DASHES = dict(zip(PALETTE, cycle(("-", "--", "-.", ":")), strict=False))
+HATCHES = dict(zip(PALETTE, ("", "///", "...", "xxx", "\\\\\\", "++", "oo", "--"), strict=True))
 ALARM, GREY = "#D55E00", "#6B7280"
-MOST_TICKS, MOST_CURVES = 14, 4
+MOST_TICKS, MOST_CURVES, TITLE_WIDTH = 14, 4, 80
 
 STYLE = {
     "axes.spines.top": False,
@@ -31,6 +38,8 @@ STYLE = {
     "figure.titlesize": 11,
     "figure.titleweight": "bold",
     "font.size": 9,
+    "hatch.color": "white",
+    "hatch.linewidth": 0.6,
     "grid.color": "#E5E7EB",
     "legend.frameon": False,
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
@@ -54,8 +63,10 @@ def draw_figures(
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         for name, title, figure in load(draw)(**{k: read_table(v) for k, v in tables.items()}):
             mark = " (simulated data)" if simulated else ""
-            figure.suptitle(f"{task}: {title}{mark}", x=0.005, ha="left")
-            figure.savefig(folder / f"{name}.png", dpi=150)
+            heading = f"{task}: {title}{mark}"
+            figure.suptitle(fill(heading, TITLE_WIDTH), x=0.005, ha="left")
+            about = {"Title": heading, "Description": described(figure)}
+            figure.savefig(folder / f"{name}.png", dpi=150, metadata=about)
             figure.set_layout_engine("none")  # laying out again would double the time
             figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
 
@@ -74,6 +85,16 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(dict.fromkeys(names), cycle(PALETTE), strict=False))
 
 
+def marked(colour: str) -> dict[str, Any]:
+    """The style of a line in this colour."""
+    return {"color": colour, "marker": MARKERS.get(colour, "o")}
+
+
+def in_legend(name: str) -> str:
+    """Matplotlib drops a label that starts with an underscore."""
+    return f" {name}" if name.startswith("_") else name
+
+
 def plot_by_period(
     axes: Axes, rows: pd.DataFrame, periods: Sequence[str], colour: str, label: str
 ) -> None:
@@ -83,7 +104,7 @@ def plot_by_period(
     axes.fill_between(places, aligned.lower, aligned.upper, color=colour, alpha=0.14, linewidth=0)
     if aligned.estimate.count() == 1:
         axes.vlines(places, aligned.lower, aligned.upper, color=colour)
-    axes.plot(places, aligned.estimate, "o-", color=colour, markersize=3.5, label=label)
+    axes.plot(places, aligned.estimate, markersize=4, label=in_legend(label), **marked(colour))
 
 
 def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
@@ -94,8 +115,8 @@ def label_periods(axes: Axes, periods: Sequence[str], narrow: bool) -> None:
     axes.set_xticks(range(0, len(periods), step), shown, rotation=tilt, ha=anchor)
     axes.set_xlim(-0.5, len(periods) - 0.5)
     axes.grid(axis="y")
-    if marked := MARKED.get():
-        marked.draw(axes, periods)
+    if dates := MARKED.get():
+        dates.draw(axes, periods)
 
 
 def spaced_out(periods: Iterable[str]) -> list[str]:
@@ -105,10 +126,10 @@ def spaced_out(periods: Iterable[str]) -> list[str]:
     return [every[place] for place in places]
 
 
-def plot_roc(axes: Axes, rows: pd.DataFrame, label: str, colour: str, style: str = "-") -> None:
+def plot_roc(axes: Axes, rows: pd.DataFrame, label: str, colour: str) -> None:
     rates, caught = [0, *rows.false_alert_rate], [0, *rows.sensitivity]
     axes.plot([0, 1], [0, 1], color="#E5E7EB", linewidth=0.8, zorder=0)
-    axes.plot(rates, caught, style, color=colour, linewidth=1.4, label=label)
+    axes.plot(rates, caught, linestyle=DASHES[colour], color=colour, linewidth=1.4, label=label)
     axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1))
     axes.set_box_aspect(1)
 

@@ -3,12 +3,15 @@
 from ehrdrift.registry import ALERT_METRICS
 from ehrdrift.report.words import joined
 from ehrdrift.study.study import Study
+from ehrdrift.study.tasks import BaseTask, ColumnTask, LabelFileTask
 
 
 def methods(study: Study) -> list[str]:
     if not study.analyses.names:
         return ["No analysis was asked for, so no model was trained."]
-    sentences = [] if study.analyses.names == ["adaptation"] else _shared_design(study)
+    sentences = [_task(name, task) for name, task in study.tasks.items()]
+    if study.analyses.names != ["adaptation"]:
+        sentences += _shared_design(study)
     if settings := study.analyses.adaptation:
         sentences.append(
             f"Shift-robust algorithms train a network ({settings.network.type}), chosen from "
@@ -20,10 +23,24 @@ def methods(study: Study) -> list[str]:
     return sentences + _departures(study)
 
 
+def _task(name: str, task: BaseTask) -> str:
+    if isinstance(task, ColumnTask):
+        return f"The outcome of {name} is read from the column '{task.column}'."
+    if isinstance(task, LabelFileTask):
+        return f"The outcome of {name} is read from a file of labels."
+    return f"The outcome of {name} is worked out from each patient's events."
+
+
+def _models(study: Study) -> str:
+    kinds = {name: "given scores" if m.given else m.type for name, m in study.models.items()}
+    named = joined(name if name == kind else f"{name} ({kind})" for name, kind in kinds.items())
+    return f"The {'model is' if len(kinds) == 1 else 'models are'} {named}."
+
+
 def _shared_design(study: Study) -> list[str]:
     unit = "cluster" if study.data.cluster else "patient"
     trained = [name for name, model in study.models.items() if not model.given]
-    sentences = []
+    sentences = [_models(study)]
     if trained:
         times = "once" if study.refits == 1 else f"{study.refits} times"
         sentences.append(f"Each trained model was fitted {times}.")
@@ -31,7 +48,9 @@ def _shared_design(study: Study) -> list[str]:
         sentences.append("The reference is the first period after the training window.")
     else:
         if trained:
-            sentences.append(f"Its reference is the training window's held-out {unit}s.")
+            sentences.append(
+                f"A trained model's reference is the training window's held-out {unit}s."
+            )
         if len(trained) < len(study.models):
             sentences.append("The reference of given scores is the whole training window.")
     sentences.append(
@@ -55,10 +74,19 @@ def _shared_design(study: Study) -> list[str]:
             f"{study.analyses.diagnosis.false_alarms:.0%} of any finding if nothing changed."
         )
     attribution = study.analyses.attribution
+    if attribution and trained:
+        sentences.append(
+            "Shapley values share out performance and decay among the groups, from models trained "
+            "on subsets of them."
+        )
     if attribution and attribution.empty_value is not None:
         sentences.append(
             f"A model with no features is taken to score {attribution.empty_value:g}, which shifts "
             "every group's initial Shapley value alike, so those cannot be compared with zero."
+        )
+    if study.analyses.retraining:
+        sentences.append(
+            "Ways of updating were replayed period by period, on the labels known at the time."
         )
     return sentences + _threshold(study)
 

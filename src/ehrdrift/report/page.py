@@ -1,6 +1,7 @@
 """Writes report.html and summary.json, from the tables and figures alone."""
 
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.methods import methods
 from ehrdrift.report.parts import Section, TaskResults
 from ehrdrift.report.sections import attrition, going_live
+from ehrdrift.report.size import within_limit
 from ehrdrift.study.study import Study
 from ehrdrift.tables import read_table
 
@@ -59,17 +61,19 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    html = environment.get_template("page.html").render(
+    render = partial(
+        environment.get_template("page.html").render,
         study=study,
         leaks=leaks,
         leak_advice=ADVICE,
         warnings=found[going_live][tasks[0].name],
         briefs=briefs,
-        sections=[own for own in sections if own.exhibits or any(own.answers.values())],
         methods=methods(study),
         versions=versions,
     )
-    page.write_text(html, encoding="utf-8")
+    filled = [own for own in sections if own.exhibits or any(own.answers.values())]
+    html = within_limit(lambda shown: render(sections=shown), filled)
+    page.write_text(html, encoding="utf-8", newline="\n")
     document: dict[str, Any] = {
         "simulated": study.simulated,
         "leaks": leaks,

@@ -3,7 +3,6 @@
 A section is a module with HEADING, `answers(task)` and `exhibits(tasks)`.
 """
 
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +10,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from ehrdrift.report.pictures import Picture
 from ehrdrift.study.study import Study
 
 Tone = Literal["decayed", "stable", "unclear", "neutral"]
+MOST_COLUMNS = 9  # a multiple of a metric's three: level, decay and verdict
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,10 @@ class TaskResults:
     """By analysis, then by name."""
     figures: dict[str, Path]
 
-    def picture(self, analysis: str, name: str, caption: str) -> Iterator["Picture"]:
+    def picture(self, analysis: str, name: str, caption: str) -> Iterator[Picture]:
         """The figure, unless there were no numbers to draw it from."""
         if (file := self.figures[analysis] / f"{name}.png").exists():
-            yield Picture(b64encode(file.read_bytes()).decode(), caption)
+            yield Picture(file, caption)
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,6 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Picture:
-    png: str
-    caption: str
-
-
-@dataclass(frozen=True)
 class Table:
     caption: str
     header: Sequence[str]
@@ -58,6 +53,11 @@ class Table:
     folded: bool = False
     prose: bool = False
     """Its cells are words, which wrap, and not numbers."""
+
+    @property
+    def blocks(self) -> list[slice]:
+        """The columns after the first, in runs that fit the width of a printed page."""
+        return [slice(at, at + MOST_COLUMNS) for at in range(1, len(self.header), MOST_COLUMNS)]
 
 
 Exhibit = Picture | Table

@@ -27,8 +27,7 @@ def _update(own: Findings) -> str:
         policies = own.task.tables["retraining"]["policies"]
         kind = policies[policies.policy == policy]["update"].iloc[0]
         return (
-            f"Update the model: tried on past data, {UPDATES[kind]} did better "
-            f"(the policy {policy})."
+            f"Update the model: tried on past data, {UPDATES[kind]} did better (policy: {policy})."
         )
     if own.may_be_treatment and now != "yes":
         return "Do not change the model on this alone: find out whether its alerts are working."
@@ -48,7 +47,7 @@ def _update(own: Findings) -> str:
 
 def _repair(own: Findings) -> str:
     if "retraining" not in own.task.tables:
-        return "To test whether an update would repair it, add `retraining` to the analyses."
+        return "To test whether an update would repair it, run the retraining analysis."
     untested = "" if own.fact("refit_tested") else ", and refitting was not tested"
     return f"No update is yet shown to repair it{untested}."
 

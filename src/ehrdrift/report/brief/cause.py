@@ -49,7 +49,8 @@ def _nothing_found(own: Findings) -> str:
         sentences.append("No change in one feature is shown to harm it.")
     if ran and not sentences:
         return "It cannot be told from scores alone."
-    if missing := [f"`{name}`" for name in EXPLAINING if name not in ran]:
+    if missing := [name for name in EXPLAINING if name not in ran]:
+        noun = "analysis" if len(missing) == 1 else "analyses"
         opening = "To look further," if ran else "It was not examined:"
-        sentences.append(f"{opening} add {joined(missing)} to the study's analyses.")
+        sentences.append(f"{opening} run the {joined(missing)} {noun}.")
     return " ".join(sentences)

@@ -27,7 +27,7 @@ STATES = {
 
 def verdict(own: Findings) -> str:
     if not own.verdicts:
-        return "It was not judged: add `decay` to the study's analyses."
+        return "It was not judged, as the study leaves out the decay analysis."
     if not own.is_judged:
         return next(a.text for a in own.answers if {"metric", "verdict"} <= a.facts.keys())
     return " ".join([OPENINGS[own.tone], *_levels(own), *_caveats(own)])

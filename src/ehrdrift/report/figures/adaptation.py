@@ -65,7 +65,9 @@ def _comparison(comparison: pd.DataFrame) -> Figure:
                 places = own.name.map(arms.index)
                 axes.hlines(places, own.joint_lower, own.joint_upper, colour, linewidth=0.7)
                 axes.hlines(places, own.lower, own.upper, colour, linewidth=2.2)
-                axes.plot(own.estimate, places, "o", color=colour, markersize=4, label=setting)
+                axes.plot(
+                    own.estimate, places, ls="", ms=4, label=setting, **drawing.marked(colour)
+                )
         for algorithm, style in {"oldest": "--", "in_period": "-"}.items():
             for bound in rows_of(comparison[comparison.metric == name], algorithm).itertuples():
                 axes.axvline(bound.estimate, color=drawing.GREY, ls=style, label=arm_name(bound))
@@ -91,11 +93,9 @@ def _sweep(sweep: pd.DataFrame) -> Figure:
         penalties = list(tried.penalty.unique())
         for count, rows in tried.groupby("unlabelled"):
             label = f"{count:,} unlabelled" if count else "generalisation"
-            style = {"color": palette[str(count)], "linewidth": 1, "markersize": 4, "label": label}
+            style = drawing.marked(palette[str(count)]) | {"lw": 1, "ms": 4, "label": label}
             chosen = np.flatnonzero(rows.chosen).tolist()
-            axes.plot(
-                rows.penalty.map(penalties.index), rows.estimate, "o-", markevery=chosen, **style
-            )
+            axes.plot(rows.penalty.map(penalties.index), rows.estimate, markevery=chosen, **style)
         axes.set_xticks(range(len(penalties)), [f"{value:g}" for value in penalties], rotation=45)
         axes.set_title("" if line else arm_name(tried.assign(unlabelled=0).iloc[0]))
         axes.set_ylabel("" if column else title(names[line]))

@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ehrdrift.report.drawing import ALARM, GREY, Drawn, add_legend, colours, panels
+from ehrdrift.report.drawing import (
+    ALARM,
+    GREY,
+    HATCHES,
+    Drawn,
+    add_legend,
+    colours,
+    in_legend,
+    panels,
+)
 from ehrdrift.report.words import HIGHER_IS_BETTER, title
 
 
@@ -28,8 +37,15 @@ def _bars(
     places = np.arange(len(rows))
     for category, inside in rows.groupby(rows.category.fillna("")).indices.items():
         colour = palette.get(str(category), GREY)
-        label = category or ("no category" if palette else None)
-        axes.barh(inside, rows.estimate.iloc[inside], 0.62, color=colour, label=label)
+        label = in_legend(str(category)) or ("no category" if palette else None)
+        axes.barh(
+            inside,
+            rows.estimate.iloc[inside],
+            0.62,
+            color=colour,
+            hatch=HATCHES.get(colour),
+            label=label,
+        )
     axes.hlines(places, rows.lower, rows.upper, color="black", linewidth=1)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))

@@ -1,5 +1,7 @@
 """Each metric over time: the paper's Figure 2, with intervals and verdicts."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,6 +14,7 @@ from ehrdrift.report.drawing import (
     add_legend,
     colours,
     label_periods,
+    marked,
     panels,
     plot_by_period,
     plot_roc,
@@ -41,8 +44,8 @@ def draw(
         if shown:
             figure, grid = panels(len(shown), height=2.9 if len(shown) == 1 else 2.3)
             for axes, metric in zip(grid, shown, strict=True):
-                rows, marked = (table[table.metric == metric] for table in (everyone, decayed))
-                _panel(axes, metric, rows, marked, narrow=len(shown) > 1)
+                rows, worse = (table[table.metric == metric] for table in (everyone, decayed))
+                _panel(axes, metric, rows, worse, narrow=len(shown) > 1)
                 if metric == "auroc" and len(expected):
                     _expected(axes, rows, expected)
             add_legend(figure)
@@ -68,8 +71,9 @@ def _bedside(calibration: pd.DataFrame, net_benefit: pd.DataFrame) -> Figure:
     bins = calibration[calibration.patients >= FEWEST_PATIENTS]
     for period, colour in colours(shown).items():
         own, curve = bins[bins.period == period], net_benefit[net_benefit.period == period]
-        left.plot(own.predicted, own.observed, "o-", color=colour, markersize=3.5, label=period)
-        right.plot(curve.threshold, 1000 * curve.net_benefit, color=colour)
+        left.plot(own.predicted, own.observed, markersize=4, label=period, **marked(colour))
+        sparse: dict[str, Any] = {"markevery": 0.15, "markersize": 4}
+        right.plot(curve.threshold, 1000 * curve.net_benefit, **sparse, **marked(colour))
         right.plot(curve.threshold, 1000 * curve.treat_all, ":", color=colour, linewidth=0.9)
     right.plot([], [], ":", color=GREY, label="acting on everyone")
     left.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
@@ -102,7 +106,7 @@ def _panel(
     periods = list(rows.period.unique())
     palette = colours(rows.model)
     for index, (model, colour) in enumerate(palette.items()):
-        own, marked = (table[table.model == model] for table in (rows, decayed))
+        own, worse = (table[table.model == model] for table in (rows, decayed))
         plot_by_period(axes, own[own.period != "reference"], periods, colour, model)
         reference, aside = (
             own[own.period == "reference"].iloc[0],
@@ -112,7 +116,7 @@ def _panel(
         axes.plot(aside / 2, reference.estimate, "D", color=colour, markersize=5)
         axes.axhline(reference.estimate, color=colour, linestyle="--", linewidth=0.8)
         ink = ALARM if len(palette) == 1 else colour
-        axes.plot(marked.period.map(periods.index), marked.value, "v", color=ink, markersize=8)
+        axes.plot(worse.period.map(periods.index), worse.value, "v", color=ink, markersize=8)
     if metric in ("oe", "calibration_slope"):
         axes.axhline(1, color=GREY, linewidth=0.8)
     if len(decayed):

@@ -64,8 +64,8 @@ def _policy_lines(axes: Axes, rows: pd.DataFrame, periods: list[str]) -> None:
             axes.lines[-1].set_linewidth(width)
             continue
         marked = np.flatnonzero(curve.updated).tolist()
-        style = {"color": colour, "linewidth": width, "markersize": 2 * width + 2}
-        axes.plot(curve.estimate.to_numpy(), "o-", markevery=marked, label=policy, **style)
+        style = drawing.marked(colour) | {"linewidth": width, "markersize": 2 * width + 2.5}
+        axes.plot(curve.estimate.to_numpy(), markevery=marked, label=policy, **style)
         if count <= MOST_WITH_BARS:
             places = np.arange(len(periods)) + 0.06 * (index - 1)
             axes.vlines(places, curve.lower, curve.upper, color=colour, linewidth=0.7)

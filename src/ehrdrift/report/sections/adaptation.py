@@ -16,7 +16,7 @@ CAPTIONS = {
     "comparison": "To the right is better. Thick lines are 95% intervals, and thin ones hold for "
     "all comparisons at once. The grey lines are the oldest model, and one trained on that "
     "period alone.",
-    "sweep": "One seed at each penalty. A dot marks the one chosen on validation rows, before "
+    "sweep": "One seed at each penalty. A marker shows the one chosen on validation rows, before "
     "this period's labels were seen.",
     "risks": "Curves that lie apart mean that the risks moved between periods. In each setting, "
     "the algorithm shown is the one with the lowest validation loss.",

@@ -25,7 +25,8 @@ CAPTIONS = {
     "group": "Each bar is a group's mean contribution over all subsets of the groups, with its 95% "
     "interval. The percentage is its scaled value: its part of the sum of absolute values. A "
     "negative part of the decay means that the group cushions it.",
-    "category": "A category's value is the mean over its groups.",
+    "category": "Each bar is the mean value of a category's groups, with its 95% interval. A "
+    "positive part of the decay makes the model worse, and a negative one cushions it.",
 }
 
 

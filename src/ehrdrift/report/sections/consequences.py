@@ -91,7 +91,7 @@ def _bearers(subgroups: pd.DataFrame, model: str) -> Answer:
             "Calibration" if metric == "oe" else "Discrimination" + " by stay" * (metric != "auroc")
         )
         names = (
-            f"{row.subgroup} ({number(row.reference_value)} to {number(row.value)})"
+            f"{row.subgroup} (from {number(row.reference_value)} to {number(row.value)})"
             for row in rows.itertuples()
         )
         worse = rows[rows.excess_lower > 0].subgroup

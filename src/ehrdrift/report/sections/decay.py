@@ -163,14 +163,16 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         yield from task.picture(
             "decay",
             "over_time",
-            "The diamond and dashed line are the reference. Bands are 95% intervals for each "
-            "period, and a triangle marks a period that is judged decayed. A dotted line is the "
-            "AUROC that the predicted risks alone would suggest, which needs no labels.",
+            "Compare each period with the reference: the diamond and its dashed line. Bands are "
+            "95% intervals for each period, and a large triangle pointing down marks a period that "
+            "is judged decayed. A dotted line is the AUROC that the predicted risks alone would "
+            "suggest, which needs no labels.",
         )
         yield from task.picture(
             "decay",
             "other_metrics",
-            "O:E is observed over predicted outcomes, ideally 1. AUPRC and the Brier score move "
+            "Compare each period with the reference's dashed line. O:E is observed over predicted "
+            "outcomes, ideally 1. AUPRC and the Brier score move "
             "with the outcome rate, and ACE with the sample size, so those are not judged.",
         )
         verdicts, metrics = (task.tables["decay"][name] for name in ("verdicts", "metrics"))

@@ -17,7 +17,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             yield from task.picture(
                 "importance",
                 f"{model}_summary",
-                "Patients are pooled into up to five bands of each feature's value. A dot is a "
+                "Patients are pooled into up to five bands of each feature's value, from the "
+                "lowest at the top of its row to the highest, with the missing last. A dot is a "
                 "band's median push on the predicted log odds, and its line spans the quartiles. "
                 "This describes the model, not the causes of the outcome.",
             )

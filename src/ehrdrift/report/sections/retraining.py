@@ -111,8 +111,10 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
             yield from task.picture(
                 "retraining",
                 f"{model}_policies",
-                "Each update, marked by a dot, uses only the labels known when its period began, "
-                "and is tested on that period. The band is the 95% interval of never updating.",
+                "Each line is one way of updating. On all but never, a marker is an update: it "
+                "uses only the labels known when its period began, and is tested on that period. "
+                "Higher AUROC is better, and O:E nearer 1. The band is the 95% interval of never "
+                "updating.",
             )
             updating = rows[(rows.policy != "never") & rows.metric.isin(["auroc", "oe"])]
             if updating.estimate.notna().any():

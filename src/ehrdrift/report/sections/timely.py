@@ -34,7 +34,8 @@ def exhibits(task: TaskResults) -> Iterator[Exhibit]:
     yield from task.picture(
         "decay",
         "timely_roc",
-        "Each stay counts once, with its highest score before the onset. A late alert is a miss.",
+        "Nearer the top left corner is better. Each stay counts once, with its highest score "
+        "before the onset. A late alert is a miss.",
     )
     for model, rows in task.tables["decay"]["stays"].groupby("model", sort=False):
         counts = _counts(rows)
