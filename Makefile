@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test test-slurm lint benchmark validate install
 
 run: install
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/ehrdrift run --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadgroup

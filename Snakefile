@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from ehrdrift.plan.closing import close_run, print_failure, print_remarks
+from ehrdrift.plan.closing import close_run, print_ending, print_failure
 from ehrdrift.plan.opening import open_run
 
 min_version("9.20")
@@ -23,7 +23,7 @@ rule all:
 
 # Not in `onsuccess`, which Snakemake skips when there is nothing to do.
 if workflow.is_main_process:
-    atexit.register(print_remarks, PLAN.graph, PLAN.report)
+    atexit.register(print_ending, PLAN.graph, PLAN.report)
 
 
 onstart:
@@ -35,15 +35,15 @@ onstart:
             {str(file) for job in workflow.dag.needrun_jobs() for file in job.output},
         )
     except StudyError as error:
-        atexit.unregister(print_remarks)
+        atexit.unregister(print_ending)
         print(f"\nehrdrift: {error}", file=sys.stderr)
         sys.exit(1)
 
 
 onsuccess:
-    close_run(PLAN.report)
+    close_run()
 
 
 onerror:
-    atexit.unregister(print_remarks)
+    atexit.unregister(print_ending)
     print_failure(LAYOUT)

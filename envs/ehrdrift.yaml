@@ -16,6 +16,7 @@ dependencies:
   - pyyaml>=6
   - scikit-learn>=1.6
   - scipy>=1.15
+  - tqdm>=4.66
   - xgboost>=3.0
   - pip
   - pip:

@@ -1,22 +1,18 @@
 """Runs a study's jobs in this process, which is much quicker than through Snakemake."""
 
 import json
-import runpy
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from snakemake.iocontainers import Namedlist
 
 from ehrdrift import storage
 from ehrdrift.cohorts.cohort import Cohort
-from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
-from ehrdrift.jobs import take_errors
+from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.plan import Plan
 from ehrdrift.study.reading import validate_study
 from ehrdrift.tables import read_table
@@ -74,23 +70,7 @@ class Run:
 def run_study(folder, skip=("figures", "report"), **study):
     """Run every job but those of the rules in `skip`, into a new output under `folder`."""
     plan = Plan(validate_study({"output": mkdtemp(dir=folder)} | study), SCRIPTS)
-    errors = plan.graph.layout.errors
-    for (rule, _), step in plan.graph.steps.items():
-        script = rule.partition("_")[0]
-        if script in skip:
-            continue
-        for path in step.outputs.values():
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        snakemake = SimpleNamespace(
-            params=SimpleNamespace(arguments=step.arguments, errors=str(errors)),
-            input=step.inputs,
-            output=Namedlist(fromdict=step.outputs),
-            log=[str(plan.study.output / "job.log")],
-        )
-        try:
-            runpy.run_path(str(SCRIPTS / f"{script}.py"), {"snakemake": snakemake})
-        except SystemExit:
-            raise StudyError("\n".join(take_errors(errors))) from None
+    run_directly(plan.graph, lambda rule: rule.partition("_")[0] not in skip)
     return Run(plan)
 
 

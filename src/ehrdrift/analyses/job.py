@@ -26,13 +26,17 @@ def run_batch(
     destination: Path,
 ) -> None:
     cohort = storage.load(Cohort, arrays)
-    _require_calendar(cohort)
-    if not training.model.given:
-        _require_outcomes(cohort)
-    _require_both_sides(cohort)
+    require_usable(cohort, trains=not training.model.given)
     loaded = {key: Block.from_shards(paths, cohort.patient) for key, paths in blocks.items()}
     arguments = arguments | ({"earlier": earlier} if earlier else {})
     storage.save(load(run)(Trainer(training, cohort, loaded), **arguments), destination)
+
+
+def require_usable(cohort: Cohort, trains: bool) -> None:
+    _require_calendar(cohort)
+    if trains:
+        _require_outcomes(cohort)
+    _require_both_sides(cohort)
 
 
 def _require_calendar(cohort: Cohort) -> None:

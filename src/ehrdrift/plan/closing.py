@@ -18,10 +18,8 @@ MOST_PRINTED = 10
 NEARLY_FULL = 2**20  # bytes
 
 
-def close_run(report: Step) -> None:
+def close_run() -> None:
     remove(Path(os.environ[RUN_FOLDER]))
-    if Path(page := report.outputs["page"]).exists():
-        print(f"\nThe report is at {page}", file=sys.stderr)
 
 
 def print_failure(layout: Layout) -> None:
@@ -38,15 +36,22 @@ def print_failure(layout: Layout) -> None:
         print(f"\nehrdrift: {message}", file=sys.stderr)
 
 
+def is_current(report: Step) -> bool:
+    """Whether the report is there, and belongs to this study."""
+    assert report.marker
+    return Path(report.marker).exists() and Path(report.outputs["summary"]).exists()
+
+
+def print_ending(graph: Graph, report: Step) -> None:
+    if is_current(report):
+        print_remarks(graph, report)
+        print(f"\nThe report is at {report.outputs['page']}", file=sys.stderr)
+
+
 def print_remarks(graph: Graph, report: Step) -> None:
-    """Only if the report belongs to this study."""
-    summary = Path(report.outputs["summary"])
-    if report.marker and Path(report.marker).exists() and summary.exists():
-        if folders := _leftovers(graph):
-            print(
-                f"\nLeft from an earlier study, and not updated: {listed(folders)}", file=sys.stderr
-            )
-        _print_leaks(summary)
+    if folders := _leftovers(graph):
+        print(f"\nLeft from an earlier study, and not updated: {listed(folders)}", file=sys.stderr)
+    _print_leaks(Path(report.outputs["summary"]))
 
 
 def _leftovers(graph: Graph) -> list[Path]:

@@ -1,0 +1,5 @@
+import sys
+
+from ehrdrift.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,104 @@
+"""Runs a study from Python, through the same workflow as the command line."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from pydantic_core import to_jsonable_python
+
+from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.plan.layout import Layout
+from ehrdrift.study.reading import read_study
+from ehrdrift.study.study import Study
+from ehrdrift.tables import read_table
+
+
+class Results(Mapping[str, pd.DataFrame]):
+    """A study's tables, by their paths without the suffix: `results["died/decay/metrics"]`."""
+
+    def __init__(self, study: Study) -> None:
+        outputs = Layout(study.output.absolute()).outputs
+        self.report = Path(outputs["report"]["page"])
+        self.summary: dict[str, Any] = json.loads(Path(outputs["report"]["summary"]).read_bytes())
+        patterns = [outputs["cohort"]["cohort"], outputs["cohort"]["attrition"]]
+        for analysis in ("description", *study.analyses.names):
+            patterns += outputs[f"summarise_{analysis}"].values()
+        files = (Path(pattern.format(task=task)) for task in study.tasks for pattern in patterns)
+        # Read at once, since a later run may replace them.
+        self._tables = {
+            file.relative_to(self.report.parent).with_suffix("").as_posix(): (
+                read_table(file) if file.suffix == ".csv" else pd.read_parquet(file)
+            )
+            for file in files
+        }
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            raise KeyError(f"There is no table '{name}'. {suggestion(str(name), self._tables)}")
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} tables, and a report at {self.report}>"
+
+
+def run(
+    study: str | PathLike[str] | Mapping[str, Any],
+    table: pd.DataFrame | None = None,
+    *,
+    cores: int | None = None,
+    flags: Sequence[str] = (),
+) -> Results:
+    """Run a study file, or a dict with the same keys, and return its tables.
+
+    `table` takes the place of `data.path`. `cores` defaults to all, and `flags` go to Snakemake.
+    A fault in the study or its data raises StudyError.
+    """
+    files = [] if isinstance(study, Mapping) else [Path(study)]
+    given: dict[str, Any] = to_jsonable_python(dict(study)) if isinstance(study, Mapping) else {}
+    if table is not None:
+        given["data"] = (
+            ({} if files else {"format": "table"}) | given.get("data", {}) | {"path": ""}
+        )
+    settled = read_study(files, given)
+    if given:
+        # Beside the output, because a run may read nothing inside it.
+        inputs = Path(f"{settled.output.resolve()}-input")
+        given["output"] = str(settled.output)
+        if table is not None:
+            given["data"]["path"] = str(_store(inputs / "table.parquet", _as_parquet(table)))
+        files.append(_store(inputs / "study.yaml", yaml.safe_dump(given, sort_keys=False).encode()))
+    command = [sys.executable, "-m", "ehrdrift", "run", *flags, "--cores", str(cores or "all")]
+    finished = subprocess.run([*command, "--configfile", *files], capture_output=True, text=True)
+    if finished.returncode:
+        raise StudyError(finished.stderr.strip().removeprefix("ehrdrift: "))
+    print(finished.stderr, end="", file=sys.stderr)
+    return Results(settled)
+
+
+def _as_parquet(table: pd.DataFrame) -> bytes:
+    table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+    if repeated := list(table.columns[table.columns.duplicated()]):
+        raise StudyError(f"table: two columns are called '{repeated[0]}'. Rename one.")
+    # Parquet has no type for mixed values, and the reader takes text for what it spells.
+    loose = [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+    return table.astype(dict.fromkeys(loose, "string")).to_parquet(index=False)
+
+
+def _store(file: Path, content: bytes) -> Path:
+    """An unchanged file keeps its time, so that nothing reruns."""
+    if not (file.exists() and file.read_bytes() == content):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    return file

@@ -1,0 +1,98 @@
+"""`ehrdrift check`: what a study would be trained on, without training or touching its output."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from ehrdrift import storage
+from ehrdrift.analyses.job import require_usable
+from ehrdrift.cli.fit_counts import count_fits
+from ehrdrift.cli.printing import counted, some_of, wrapped
+from ehrdrift.cli.usage import Usage, usage_of
+from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.plan.direct import run_directly
+from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.workflow import SCRIPTS
+from ehrdrift.report.leaks import ADVICE, leak_warnings
+from ehrdrift.report.page import TaskFiles
+from ehrdrift.report.parts import TaskResults
+from ehrdrift.sources.records import open_records
+from ehrdrift.study.reading import read_study
+
+RULES = ("simulate", "table", "events", "cohort", "features", "summarise_description")
+MOST_THREADS, MOST_MATCHED, MOST_UNUSED = 4, 12, 400
+PERIOD_COLUMNS = {
+    "period": "Period",
+    "patients": "Patients",
+    "samples": "Samples",
+    "labelled": "Labelled",
+    "positives": "Outcomes",
+}
+
+
+def check(files: Sequence[Path]) -> None:
+    study = read_study(files)
+    Plan(study, SCRIPTS)  # for the faults that depend on its own output
+    os.environ.setdefault("OMP_NUM_THREADS", str(min(os.cpu_count() or 1, MOST_THREADS)))
+    with TemporaryDirectory(prefix="ehrdrift-") as folder:
+        graph = Plan(study.model_copy(update={"output": Path(folder)}), SCRIPTS).graph
+        run_directly(graph, RULES.__contains__)
+        cohorts = {}
+        for name in study.tasks:
+            cohort, description = (graph.step(r, {"task": name}) for r in (RULES[3], RULES[-1]))
+            task = TaskFiles(
+                attrition=cohort.outputs["attrition"],
+                tables={"description": description.outputs},
+                figures={},
+            ).read(study, name)
+            cohorts[name] = storage.load(Cohort, Path(cohort.outputs["arrays"]))
+            _print_task(task)
+        with open_records(study.data, Path(cohort.arguments["records"])) as records:
+            _print_usage(usage_of(study, records))
+    if study.analyses.names:
+        for built in cohorts.values():
+            require_usable(built, trains=not all(m.given for m in study.models.values()))
+    _print_fits(count_fits(graph, cohorts))
+    print(f"\nNext: ehrdrift run {' '.join(map(str, files))}")
+
+
+def _print_task(task: TaskResults) -> None:
+    print(f"Task {task.name}{' (simulated data)' if task.study.simulated else ''}")
+    periods = task.tables["description"]["periods"]
+    shown = periods[list(PERIOD_COLUMNS)].rename(columns=PERIOD_COLUMNS)
+    shown = shown.map(lambda cell: f"{cell:,}" if pd.api.types.is_integer(cell) else cell)
+    shown["Rate"] = (periods.positives / periods.labelled).map("{:.1%}".format, "ignore").fillna("")
+    shown[""] = periods.training.map({True: "training", False: ""})
+    for line in shown.to_string(index=False, col_space=9).splitlines():
+        print(line.rstrip())
+    lost = -task.attrition.samples.diff()
+    for step, count in zip(task.attrition.step[lost > 0], lost[lost > 0], strict=True):
+        print(wrapped(f"{counted(int(count), 'sample')} left out by the step: {step}", 2))
+    for group in task.tables["description"]["groups"].query("samples == 0 and not absent").group:
+        print(wrapped(f"No sample has any feature of the group {group}.", 2))
+    leaks = [f"Possible leak: {leak['text']}" for leak in leak_warnings(task)]
+    for line in [*leaks, ADVICE] if leaks else ["No feature gives the label away."]:
+        print(wrapped(line, 2))
+    print()
+
+
+def _print_usage(usage: Usage) -> None:
+    for group, names in usage.matched.items():
+        print(f"Group {group}: {counted(len(names), usage.noun)}")
+        print(wrapped(some_of(names, MOST_MATCHED), 2))
+    print(f"\nIn no group: {counted(len(usage.unused), usage.noun)}")
+    unused = usage.unused
+    if usage.noun == "code":
+        families = Counter(code.partition("//")[0] for code in unused).most_common()
+        unused = [name if count == 1 else f"{name} ({count:,})" for name, count in families]
+    if unused:
+        print(wrapped(some_of(unused, MOST_UNUSED), 2))
+
+
+def _print_fits(fits: Counter[str]) -> None:
+    parts = ", ".join(f"{count:,} for {analysis}" for analysis, count in fits.items())
+    print(f"\nFits: at most {fits.total():,} ({parts})" if fits else "\nFits: none")

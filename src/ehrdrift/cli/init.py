@@ -1,0 +1,67 @@
+"""`ehrdrift init`: looks at the data, and writes a study file with its doubts marked."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ehrdrift.cli.printing import counted
+from ehrdrift.cli.proposing.columns import read_columns
+from ehrdrift.cli.proposing.events import folder_study, long_table_study, meds_study
+from ehrdrift.cli.proposing.tables import table_study
+from ehrdrift.cli.proposing.writing import DOUBT
+from ehrdrift.errors import StudyError
+from ehrdrift.study.builtin import mimic, omop
+from ehrdrift.study.files import TABLE_SUFFIXES, files_matching, table_files
+
+SCHEMA = Path(__file__).resolve().parents[1] / "study/schema.json"
+MEDS_COLUMNS = {"subject_id", "time", "code"}
+CLOSING = (
+    "periods: year  # or half, quarter, month",
+    "# train_until: 2019  # the last year to train on; by default, the first period",
+)
+
+
+def init(data: str, destination: Path) -> None:
+    if destination.exists():
+        raise StudyError(f"'{destination}' is already there. Name another file with --output.")
+    lines = [f"# yaml-language-server: $schema={SCHEMA.as_uri()}", *_proposal(data)]
+    text = "\n".join(lines) + "\n"
+    try:
+        destination.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise StudyError(f"'{destination}' cannot be written: {error.strerror}.") from None
+    print(text.partition("\n")[2])
+    doubts = counted(text.count(f"# {DOUBT}"), "doubt")
+    print(f"That is in {destination}, with {doubts} marked {DOUBT.rstrip(':')}.")
+    print(f"Next: edit it, and then run `ehrdrift check {destination}`")
+
+
+def _proposal(path: str) -> Iterator[str]:
+    if Path(path).expanduser().is_dir():
+        for kind, schema in (("mimic", mimic), ("omop", omop)):
+            if table_files(path, schema.REQUIRED_TABLES).keys() >= set(schema.REQUIRED_TABLES):
+                # MIMIC dates a stay only to three years, which are its periods.
+                yield from (*folder_study(kind, path), *CLOSING[kind == "mimic" :])
+                return
+        parquet = files_matching(f"{path}/data/**/*.parquet") or files_matching(f"{path}/*.parquet")
+        if parquet and {column.name for column in read_columns(str(parquet[0]))} >= MEDS_COLUMNS:
+            yield from (*meds_study(path), *CLOSING[1:])
+            return
+        path = _pattern_in(path)
+    columns = read_columns(path)
+    yield from (*(long_table_study(path, columns) or table_study(path, columns)), *CLOSING)
+
+
+def _pattern_in(folder: str) -> str:
+    """The folder's one table, which may come in several files with the same columns."""
+    for suffix in (*TABLE_SUFFIXES, ".xlsx"):
+        files = files_matching(pattern := str(Path(folder, f"*{suffix}")))
+        if len(files) == 1 and len(files_matching(str(Path(folder, "*.csv*")))) <= 1:
+            return str(files[0])
+        if len(files) > 1:
+            ends = ({c.name.lower() for c in read_columns(str(files[n]))} for n in (0, -1))
+            first, last = ends
+            if 2 * len(first & last) > len(first | last):
+                return pattern
+    raise StudyError(
+        f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. Name a file in it."
+    )

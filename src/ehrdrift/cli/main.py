@@ -1,0 +1,66 @@
+"""The `ehrdrift` command. Each subcommand imports only what it uses."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import ehrdrift
+from ehrdrift.errors import StudyError
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and options.command != "run":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    try:
+        if options.command == "init":
+            from ehrdrift.cli.init import init
+
+            init(options.data, options.output)
+        elif options.command == "check":
+            from ehrdrift.cli.check import check
+
+            check(options.study)
+        else:
+            from ehrdrift.cli.run import run
+
+            return run(rest, options.fail_on_decay)
+    except StudyError as error:
+        print(f"ehrdrift: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ehrdrift", description=ehrdrift.__doc__)
+    parser.add_argument("--version", action="version", version=version("ehrdrift"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    init = commands.add_parser("init", help="look at a table or folder, and propose a study file")
+    init.add_argument("data", metavar="DATA", help="a file, a pattern of files, or a folder")
+    init.add_argument(
+        "-o", "--output", type=Path, default=Path("study.yaml"), help="default: %(default)s"
+    )
+
+    check = commands.add_parser("check", help="read a study's data and describe it; train nothing")
+    check.add_argument("study", metavar="STUDY", type=Path, nargs="+", help="several are merged")
+
+    run = commands.add_parser(
+        "run",
+        help="run a study to its report",
+        usage="%(prog)s [STUDY ...] [--fail-on-decay] [Snakemake's flags]",
+        description="Run a study file or, without one, a simulated demo. Other flags go to "
+        "Snakemake, such as --cores 4, --dry-run, --config seed=1 and --profile slurm.",
+        allow_abbrev=False,
+    )
+    run.add_argument(
+        "--fail-on-decay", action="store_true", help="exit with 3 if a model has decayed"
+    )
+    return parser

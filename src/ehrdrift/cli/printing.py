@@ -1,0 +1,25 @@
+"""Text for the terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+WIDEST = 100
+
+
+def wrapped(text: str, indent: int) -> str:
+    # A column's name could hold a code that the terminal would obey.
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    width, margin = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST), " " * indent
+    return textwrap.fill(
+        text, width, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,85 @@
+"""What each column of a table looks like, from its name and a sample of its cells."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from ehrdrift.cohorts.table_labels import NO, YES
+from ehrdrift.sources.cells import ALWAYS_MISSING
+from ehrdrift.sources.flat_files import no_rows, open_flat_files
+from ehrdrift.sql import connect
+from ehrdrift.study.data import TableData
+
+SAMPLED_ROWS = 20_000
+SENTINELS = ("-7", "-8", "-9", "-77", "-88", "-99", "-999", "-9999")
+DATE = r"(\d{4}[-/]\d\d?([-/]\d\d?)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})([ T,].*)?"
+COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    counts: pd.Series
+    """Of each recorded value, the commonest first."""
+    sentinels: tuple[str, ...]
+    """Codes such as -9, in a column that has no other negative number."""
+
+    @cached_property
+    def words(self) -> str:
+        """Its name in lower case, with `_` between and around the words."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name)
+        return re.sub(r"[\W_]+", "_", f"_{spaced}_").lower()
+
+    def is_called(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.words))
+
+    def share(self, pattern: str) -> float:
+        """Of its recorded cells, how many are spelled so."""
+        matches = self.counts[self.counts.index.str.fullmatch(pattern)]
+        return float(matches.sum() / max(self.counts.sum(), 1))
+
+    def holds_integers(self, low: int, high: int) -> bool:
+        numbers = pd.to_numeric(self.counts.index.to_series(), errors="coerce")
+        return bool(len(numbers) and (numbers.between(low, high) & (numbers % 1 == 0)).all())
+
+    @cached_property
+    def is_date(self) -> bool:
+        return self.share(DATE) > 0.9 or self.share(COMPACT_DATE) > 0.99
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.share(r"[<>]? ?[-+]?\d*[.,]?\d+([eE][-+]?\d+)?") > 0.9
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        values = set(self.counts.index.str.lower())
+        return values <= YES | NO and not (values <= YES or values <= NO)
+
+    @property
+    def is_identifier(self) -> bool:
+        unique = len(self.counts) > max(0.9 * self.counts.sum(), 200)
+        whole = not self.is_numeric or self.share(r"\d+") == 1
+        return self.is_called(r"_(id|csn|mrn|key)_$") or (unique and whole)
+
+
+def read_columns(path: str) -> list[Column]:
+    # With no time column yet, the reader requires none.
+    data = TableData.model_construct(format="table", path=path, time=())
+    with connect() as db, open_flat_files(db, data):
+        sample = f"USING SAMPLE reservoir({SAMPLED_ROWS} ROWS) REPEATABLE (0)"
+        cells = db.execute(f"FROM cells {sample}").df()
+    if cells.empty:
+        raise no_rows(data)
+    return [_column(name, cells[name]) for name in cells]
+
+
+def _column(name: str, cells: pd.Series) -> Column:
+    counts = cells.astype("str").value_counts()
+    plain = counts.index.str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    counts = counts.groupby(plain).sum().drop(list(ALWAYS_MISSING), errors="ignore")
+    negative = set(counts.index[counts.index.str.match(r"-\d")])
+    sentinels = tuple(negative) if negative <= set(SENTINELS) else ()
+    counts = counts.drop(list(sentinels)).sort_values(ascending=False, kind="stable")
+    return Column(name, counts, sentinels)

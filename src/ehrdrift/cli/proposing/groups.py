@@ -1,0 +1,105 @@
+"""Groups of features, proposed from the names of columns or the families of codes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from ehrdrift.cli.proposing.columns import Column
+from ehrdrift.cli.proposing.writing import DOUBT, as_name, doubted, flow, mentioned
+
+MOST_GROUPS = 7  # each further one doubles the time of attribution
+MOST_UNNAMED, FEWEST_CODES, FEWEST_WITH_PREFIX = 30, 20, 3
+BY_NAME = {
+    "demographics": r"^_(patient_|pt_)?(age|sex|gender|race|ethnic)(ity|eth|_years|_group)?_$",
+    "vitals": r"_(vitals?\d*|pulse|hr|heart_?rate|resp(r|iratory)?|rr|temp(f|c|erature)?|spo2|o2sat"
+    r"|popct|[sd]bp|bp|bpsys|bpdias|map|weight|height|bmi|gcs)_",
+    "labs": r"_(labs?\d*|creat\w*|bun|urea|sodium|potassium|glucose|lactate|wbc|hgb|ha?emoglobin"
+    r"|platelets?|bilirubin\w*|albumin|crp|inr|troponin|cholesterol|hdl|ldl|hba1c|alt|ast)_",
+}
+CODED = r"icd|diag|_dx|proc|cpt|drug|_med|atc|code"
+USUAL = re.compile("lab|vital|measure|diagnos|condition|medic|drug|proced", re.IGNORECASE)
+
+
+class CodeFamily(NamedTuple):
+    patterns: list[str]
+    is_timed: bool
+    has_values: bool
+
+
+def column_groups(features: Sequence[Column], order: Sequence[str]) -> Iterator[str]:
+    """`order` names all the table's columns, so that runs of them can be written as ranges."""
+    left = {column.name: column for column in features}
+    found: list[tuple[str, str, list[str]]] = []
+
+    def take(name: str, key: str, columns: list[Column]) -> None:
+        if columns and name not in (other for other, *_ in found):
+            found.append((name, key, [left.pop(column.name).name for column in columns]))
+
+    coded = _bags_of_codes(features)
+    pooled = {column.name for bag in coded.values() for column in bag}
+    for name, pattern in BY_NAME.items():
+        named = (c for c in left.values() if c.is_called(pattern) and c.name not in pooled)
+        take(name, "columns", [c for c in named if name == "demographics" or len(c.counts) > 2])
+    for stem, bag in coded.items():
+        take(stem, "code_columns", bag)
+    prefixes = Counter(c.words.split("_")[1] for c in left.values() if c.words.count("_") > 2)
+    for prefix in (prefix for prefix, uses in prefixes.items() if uses >= FEWEST_WITH_PREFIX):
+        take(as_name(prefix), "columns", [c for c in left.values() if c.is_called(f"^_{prefix}_")])
+
+    # Among many unknown columns, some are surely filled in after the outcome.
+    takes_rest = bool(left) and (len(left) <= MOST_UNNAMED or not found)
+    room = MOST_GROUPS - takes_rest
+    for position, (name, key, names) in enumerate(found):
+        line = f"{name}: {{{key}: {flow(_as_ranges(names, order))}}}"
+        yield f"  {line}" if position < room else f"  # {line}"
+    rest = flow(_as_ranges(list(left), order))
+    if takes_rest:
+        name = "others" if "other" in (name for name, *_ in found) else "other"
+        yield doubted(f"  {name}: {{columns: {rest}}}", "split these by where they come from")
+    elif left:
+        yield f"  # {DOUBT} {len(left)} more columns are in no group, such as"
+        yield f"  # {mentioned(list(left))}. `ehrdrift check` lists them."
+
+
+def _bags_of_codes(features: Sequence[Column]) -> dict[str, list[Column]]:
+    """Numbered columns such as DIAG1 to DIAG5, or a lone one, that hold many different codes."""
+    numbered: dict[str, list[Column]] = defaultdict(list)
+    for column in features:
+        if re.fullmatch(r"\D+\d{0,2}_|_icd_?\d+_\D*\d{0,2}_?", column.words):
+            numbered[as_name(re.sub(r"\d+_$", "", column.words))].append(column)
+    for stem, own in numbered.items():  # MED, beside MED1 and MED2, says whether there were any
+        numbered[stem] = [column for column in own if column.is_called(r"\d_$")] or own
+
+    def holds_codes(first: Column, others: int) -> bool:
+        many = len(first.counts) >= FEWEST_CODES
+        # Measurements have decimals or few digits, and are seldom named like codes.
+        looks_so = not first.is_numeric or first.share(r"\d{4,}") > 0.9
+        if first.is_called(CODED):
+            return many and (looks_so or others > 0)
+        return many and looks_so and others > 0
+
+    return {stem: own for stem, own in numbered.items() if holds_codes(own[0], len(own) - 1)}
+
+
+def _as_ranges(names: Sequence[str], order: Sequence[str]) -> Iterator[str]:
+    chosen = set(names)
+    for is_chosen, columns in groupby(order, chosen.__contains__):
+        run = list(columns) if is_chosen else []
+        plain = len(run) > 3 and "." not in run[0] + run[-1]
+        yield from [f"{run[0]}..{run[-1]}"] if plain else run
+
+
+def code_groups(families: dict[str, CodeFamily]) -> Iterator[str]:
+    """The families come largest first."""
+    static = [p for family in families.values() if not family.is_timed for p in family.patterns]
+    lines = [f"demographics: {{codes: {flow(static)}}}"] if static else []
+    names = {"demographics"}
+    for name, family in sorted(families.items(), key=lambda pair: not USUAL.match(pair[0])):
+        if family.is_timed and as_name(name) not in names:
+            names.add(as_name(name))
+            kind = "14d, values: [min, max, last]" if family.has_values else "365d"
+            lines.append(f"{as_name(name)}: {{codes: {flow(family.patterns)}, window: {kind}}}")
+    for position, line in enumerate(lines[: 2 * MOST_GROUPS]):
+        yield f"  {line}" if position < MOST_GROUPS else f"  # {line}"

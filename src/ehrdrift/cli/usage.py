@@ -1,0 +1,44 @@
+"""Which of the data's columns or codes each group takes, and which the study leaves unused."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from ehrdrift.errors import StudyError
+from ehrdrift.patterns import matching, matching_columns
+from ehrdrift.sources.records import Records
+from ehrdrift.sources.table import TableRecords
+from ehrdrift.study.study import Study
+from ehrdrift.study.tasks import ColumnTask
+
+
+class Usage(NamedTuple):
+    noun: str
+    matched: dict[str, list[str]]
+    unused: list[str]
+
+
+def usage_of(study: Study, records: Records) -> Usage:
+    blocks = study.blocks
+    if isinstance(records, TableRecords):
+        data, noun, names = records.data, "column", records.columns
+        found = {k: _columns([*b.columns, *b.code_columns], names) for k, b in blocks.items()}
+        tasks = (task for task in study.tasks.values() if isinstance(task, ColumnTask))
+        roles = [*data.time, *data.cluster, *filter(None, (data.subject, data.stay))]
+        used = _columns([*roles, *(name for task in tasks for name in task.label_columns)], names)
+    else:
+        noun, names, used = "code", list(records.concepts.known_codes), set()
+        found = {
+            key: {code for pattern in block.codes for code in matching(pattern, names)}
+            for key, block in blocks.items()
+        }
+    used = used.union(*found.values())
+    matched = {group: [n for n in names if n in found[f"groups.{group}"]] for group in study.groups}
+    return Usage(noun, matched, [name for name in names if name not in used])
+
+
+def _columns(patterns: list[str], names: list[str]) -> set[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        with suppress(StudyError):  # only an optional group's can match nothing by now
+            found.update(matching_columns([pattern], names, ""))
+    return found

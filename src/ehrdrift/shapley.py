@@ -1,0 +1,31 @@
+"""Exact Shapley values of a game of your own."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ehrdrift.stats import shapley
+
+
+def shapley_values(worth: Mapping[Iterable[str], float] | pd.Series) -> pd.Series:
+    """Each player's mean gain on joining the others, over all orders of joining.
+
+    `worth` has an entry for each of the 2^N subsets, the empty one too. A subset is a tuple or
+    frozenset of names, or names joined by `+` as in `attribution/subsets.csv`. The values add up
+    to the worth of all players less that of none.
+    """
+    subsets = [
+        tuple(filter(None, key.split("+")) if isinstance(key, str) else key)
+        for key, _ in worth.items()
+    ]
+    players = list(dict.fromkeys(name for subset in subsets for name in subset))
+    places = [sum({1 << players.index(name) for name in subset}) for subset in subsets]
+    if not players or not len(places) == len(set(places)) == 2 ** len(players):
+        raise ValueError(
+            f"worth: {len(players)} players have {2 ** len(players):,} subsets, with the empty "
+            f"one, and each is needed once. Found {len(set(places)):,} in {len(places):,} entries."
+        )
+    ordered = np.empty(len(places))
+    ordered[places] = [value for _, value in worth.items()]
+    return pd.Series(shapley.shapley_values(ordered), players, name="shapley")
