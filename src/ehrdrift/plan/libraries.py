@@ -11,6 +11,7 @@ LIBRARIES = {
     **{name: name for name in ("duckdb", "numba", "numpy", "pandas", "pyarrow", "scipy")},
     **{name: name for name in ("lightgbm", "torch", "xgboost", "jinja2", "matplotlib")},
     "sklearn": "scikit_learn",
+    "PIL": "pillow",
 }
 
 
