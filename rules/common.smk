@@ -8,8 +8,8 @@ from pathlib import Path
 from ehrdrift.errors import StudyError
 from ehrdrift.plan import resources as needs
 from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.workflow import study_or_demo
 from ehrdrift.registry import ANALYSES
-from ehrdrift.study.reading import read_study
 
 ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
 
@@ -20,10 +20,8 @@ gc.set_threshold(1_000_000)
 
 def planned_study():
     # The files are read again, not taken from `config`: YAML 1.1 has by then turned 0123 into 83.
-    if workflow.overwrite_configfiles:
-        study = read_study(workflow.overwrite_configfiles, workflow.config_settings.config)
-    else:
-        study = read_study([] if "data" in config else [ROOT / "config/config.yaml"], config)
+    files = workflow.overwrite_configfiles
+    study = study_or_demo(files, workflow.config_settings.config if files else config)
     return Plan(study, ROOT / "workflow/scripts")
 
 

@@ -14,11 +14,11 @@ from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.block import Block
 from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.study.reading import validate_study
 from ehrdrift.tables import read_table
 
 ROOT = Path(__file__).parents[1]
-SCRIPTS = ROOT / "workflow/scripts"
 
 
 def open_data(name):

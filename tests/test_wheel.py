@@ -81,7 +81,7 @@ def test_a_failure_is_one_message(installed, home):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a clone")
 def test_an_install_from_git_runs_the_demo(tmp_path):
     installed = install(f"git+{ROOT.as_uri()}", tmp_path / "site")
-    smaller = ("data={stays_per_year: 400, end: 2011}", "analyses=[decay]", "refits=1")
+    smaller = ("subgroups=[]", "analyses=[decay]", "refits=1")
     shown = printed(installed, tmp_path, "ehrdrift", "run", "--config", *smaller)
     assert "simulated" in shown
     assert shown.endswith("results/demo/report.html")

@@ -17,8 +17,7 @@ from ehrdrift.cli.printing import wrapped
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.closing import is_current, print_ending, print_remarks
 from ehrdrift.plan.plan import Plan
-from ehrdrift.plan.workflow import DEMO, ROOT, SCRIPTS
-from ehrdrift.study.reading import read_study
+from ehrdrift.plan.workflow import ROOT, SCRIPTS, study_or_demo
 
 FAILED, DECAYED = 1, 3
 # These print what Snakemake knows, and run nothing.
@@ -30,9 +29,9 @@ def run(flags: list[str], fail_on_decay: bool) -> int:
     folder = Path(options.directory or ".").resolve()
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
-        overrides = cli.parse_config(options.config)
-        study = read_study(options.configfile or ([] if "data" in overrides else [DEMO]), overrides)
-        plan = Plan(study, SCRIPTS)
+        plan = Plan(
+            study_or_demo(options.configfile or [], cli.parse_config(options.config)), SCRIPTS
+        )
     only_shows = any(getattr(options, flag) for flag in ONLY_SHOW)
     if not (only_shows or options.logger or options.verbose):
         LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_ehrdrift", progress)
