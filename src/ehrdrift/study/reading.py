@@ -13,6 +13,8 @@ from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.study.base import Numeral
 from ehrdrift.study.study import Study
 
+UNTYPED_KEYS = ("params", "grid", "search")
+
 
 class StudyLoader(yaml.SafeLoader):
     """Reads scalars as they were typed: YAML 1.1 makes `No` false, and `0123` the number 83."""
@@ -50,7 +52,7 @@ for _tag, _spelling in {
 def read_study(files: Sequence[Path | str], overrides: Mapping[str, Any] | None = None) -> Study:
     """Merge the files in order, then the overrides, and validate the result."""
     document: dict[str, Any] = {"output": f"results/{Path(files[-1]).stem}"} if files else {}
-    for layer in (*map(_read_yaml, files), overrides or {}):
+    for layer in (*map(_read_yaml, files), _retyped(overrides or {})):
         document = _merged(document, layer)
     return validate_study(document)
 
@@ -77,6 +79,24 @@ def _read_yaml(file: Path | str) -> Mapping[str, Any]:
     if not isinstance(document, dict):
         raise StudyError(f"{file} is not a study file. It needs `data:` and `tasks:`.")
     return document
+
+
+def _retyped(given: Any, untyped: bool = False) -> Any:
+    """`--config` leaves nested values as text, and no model says what type a parameter has."""
+    if isinstance(given, Mapping):
+        return {
+            key: None if _is_null(value) else _retyped(value, untyped or key in UNTYPED_KEYS)
+            for key, value in given.items()
+        }
+    if untyped and isinstance(given, list):
+        return [_retyped(item, untyped) for item in given]
+    if untyped and isinstance(given, str) and re.fullmatch(r"-?[\w.][\w.+-]*", given):
+        return yaml.load(given, StudyLoader)
+    return given
+
+
+def _is_null(value: Any) -> bool:
+    return isinstance(value, str) and value == "null"
 
 
 def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
