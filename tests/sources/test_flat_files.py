@@ -149,6 +149,7 @@ def test_event_codes_are_taken_as_written(tmp_path):
         (STAY + "1,yesterday,A,", "'yesterday' cannot be read as a time"),
         (STAY + "1,2015-02,A,", "an event needs at least a day"),
         (STAY + "1,2015-02-01,A,<0.1", "data.value: .* '<0.1'"),
+        (STAY + "1,2015-02-01,A,1\xa0234", "data.value: .* holds numbers, but also '1.234'"),
         (STAY + ",2015-02-01,A,", "1 events have no subject or no code"),
         (HEADER + "1,2015-02-01,A,", "data.concepts.admission"),
     ],

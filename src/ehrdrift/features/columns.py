@@ -7,13 +7,11 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.features.entries import Column, Entries
 from ehrdrift.features.fetching import Part, fetch_entries
 from ehrdrift.patterns import folded, matching_columns
-from ehrdrift.sources.cells import finite, not_numbers, unpadded, unreadable
+from ehrdrift.sources.cells import NUMBER_LIKE, finite, not_numbers, unpadded, unreadable
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import first_column, identifier, is_in, literal, scalar, text_list
 from ehrdrift.study.groups import Features
 
-# Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
-NUMBER_LIKE = r"[<>=~≤≥$€£ ]*[-+−]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%€]?"  # noqa: RUF001
 # A few values such as `5 mg` are categories, but many are measurements.
 WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
 MOST_CATEGORIES_WITH_UNITS = 15

@@ -14,6 +14,8 @@ BLANKS = "' ' || chr(9) || chr(160)"
 # DuckDB alone would read 03/04/20 as the year 3, and the PM of 01:05 PM as a time zone.
 ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
+# Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
+NUMBER_LIKE = r"[<>=~≤≥$€£\pZ]*[-+−]?[\d.,'’\pZ]*\d([eE][-+]?\d+)?\pZ?[%€]?"  # noqa: RUF001
 
 
 def finite(number: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import find_column
 from ehrdrift.sources.cells import (
+    NUMBER_LIKE,
     Cells,
     id_type,
     not_numbers,
@@ -14,7 +15,7 @@ from ehrdrift.sources.cells import (
 )
 from ehrdrift.sources.date_spellings import respelled
 from ehrdrift.sources.flat_files import no_rows, open_cells
-from ehrdrift.sql import Connection, first_column, scalar
+from ehrdrift.sql import Connection, first_column, literal, scalar
 from ehrdrift.study.data import LongTableData
 
 
@@ -41,8 +42,8 @@ def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
             "unknown. Write them all one way, in the file or in `data.query`."
         )
     # A code with no numbers at all has a text value; one that mixes the two has lost some.
-    numeric = r"""(FROM parsed WHERE code IN
-        (SELECT code FROM parsed WHERE regexp_full_match(value_text, '[<>= ]*[-+]?[\d.,]*\d')))"""
+    numeric = f"""(FROM parsed WHERE code IN
+        (SELECT code FROM parsed WHERE regexp_full_match(value_text, {literal(NUMBER_LIKE)})))"""
     if examples := unreadable(db, numeric, "value_text", "number"):
         raise not_numbers("data.value", str(data.value), examples, cells.files.decimal)
     return f"""
