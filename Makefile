@@ -4,13 +4,25 @@ BIN := .venv/bin
 # Without byte code, each job would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slurm lint benchmark validate install
+.PHONY: run test test-install test-slurm lint benchmark validate install
 
 run: install
 	$(BIN)/ehrdrift run --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+# A clean install of the wheel, whose dependencies must need no compiler on Linux or Apple silicon.
+test-install: install
+	rm -rf dist
+	$(BIN)/uv build --quiet --wheel
+	$(BIN)/uv venv --quiet --python $(BIN)/python dist/venv
+	$(BIN)/uv pip install --quiet --python dist/venv --constraint envs/constraints.txt dist/*.whl
+	cd dist && venv/bin/ehrdrift run
+	for platform in aarch64-apple-darwin x86_64-manylinux_2_28; do \
+		$(BIN)/uv pip compile --quiet pyproject.toml --python-platform $$platform \
+			--only-binary :all: --no-binary connection-pool > /dev/null || exit; \
+	done
 
 test-slurm: .venv/slurm
 	PYTHONPATH=$(CURDIR)/src:$(CURDIR)/.venv/slurm tests/cluster/with-slurm $(BIN)/pytest tests/cluster

@@ -1,5 +1,5 @@
 # Would a shift-robust algorithm have helped on NHAMCS? Give this file after nhamcs.yaml:
 #
-#   snakemake --cores 2 --configfile config/studies/nhamcs.yaml config/studies/nhamcs-adaptation.yaml
+#   ehrdrift run config/studies/nhamcs.yaml config/studies/nhamcs-adaptation.yaml
 analyses:
   adaptation: {}

@@ -3,11 +3,13 @@
 import os
 import re
 import subprocess
+import sys
 from collections import Counter
 from contextlib import chdir
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from ehrdrift.plan import resources
 from ehrdrift.plan.plan import Plan
@@ -42,6 +44,12 @@ def runs(tmp_path_factory):
     slurm, local, fits = (Probed.copied_to(tmp_path_factory.mktemp(name)) for name in names)
     on_slurm = slurm.start(STUDY, *ON_SLURM)
 
+    home = tmp_path_factory.mktemp("home")
+    described = table_study(home, drifting_table(30), groups={}, analyses={})
+    (home / "study.yaml").write_text(yaml.safe_dump(described))
+    command = [sys.executable, "-m", "ehrdrift", "run", "study.yaml", "--profile", "slurm"]
+    by_command = subprocess.Popen([*command, *ON_SLURM[2:]], cwd=home)
+
     study = table_study(
         fits.root,
         drifting_table(300),
@@ -58,7 +66,9 @@ def runs(tmp_path_factory):
     local.finish(local.start(STUDY, "--cores", "1"))
     slurm.finish(on_slurm)
     fitting.wait(timeout=600)  # XGBoost fails, wherever there is no real GPU
-    return SimpleNamespace(slurm=slurm, local=local, fits=fits)
+    return SimpleNamespace(
+        slurm=slurm, local=local, fits=fits, home=home, code=by_command.wait(600)
+    )
 
 
 def submitted(checkout):
@@ -145,3 +155,10 @@ def test_only_the_gpu_fit_gets_a_gpu(runs):
     assert (plain.get("TresPerJob"), plain["Partition"]) == (None, "main")
     seen = {job["slurm_job"]: job["gpus"] for job in runs.fits.jobs}
     assert (seen[gpu["JobId"]], seen[plain["JobId"]]) == ("0", None)
+
+
+def test_the_command_finds_the_profile_from_any_folder(runs):
+    assert runs.code == 0
+    assert (runs.home / "results/study/report.html").exists()
+    rules = [request(job)[0] for job in submitted(SimpleNamespace(root=runs.home))]
+    assert rules == ["table", "cohort", "summarise_description"]
