@@ -10,9 +10,9 @@ EXPLAINING = ("attribution", "diagnosis")
 
 
 def cause(own: Findings) -> str:
-    found = [*_blame(own), *_change(own)]
     if own.verdicts and own.tone != "decayed":
-        return " ".join(["No overall decay is shown.", *found])
+        return " ".join(["No overall decay is shown.", *_change(own)])
+    found = [*_blame(own), *_change(own)]
     if own.may_be_treatment:
         found.insert(0, "It could be successful treatment, as prevented outcomes look like decay.")
     return " ".join(found) or _nothing_found(own)

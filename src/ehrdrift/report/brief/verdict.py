@@ -34,11 +34,13 @@ def verdict(own: Findings) -> str:
 
 
 def _levels(own: Findings) -> Iterator[str]:
-    with_numbers = len(own.task.study.models) <= MOST_WITH_NUMBERS
+    count = len(own.task.study.models)
+    only_grounds = count > 1 and own.tone == "decayed"
     by_period: dict[str, list[str]] = {}
-    for metric, facts in own.verdicts.items():
-        if "value" in facts:
-            size = f" ({_size(facts)})" if with_numbers else ""
+    # What grounds the answer comes first and, where models share the screen, alone.
+    for metric, facts in sorted(own.verdicts.items(), key=lambda m: m[1]["verdict"] != own.tone):
+        if "value" in facts and (facts["verdict"] == own.tone or not only_grounds):
+            size = f" ({_size(facts)})" if count <= MOST_WITH_NUMBERS else ""
             clause = f"{SUBJECTS[metric]} {STATES[facts['verdict']]}{size}"
             by_period.setdefault(facts["period"], []).append(clause)
     for period, clauses in by_period.items():

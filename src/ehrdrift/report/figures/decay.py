@@ -79,6 +79,8 @@ def _bedside(calibration: pd.DataFrame, net_benefit: pd.DataFrame) -> Figure:
     left.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     left.set(xlabel="Predicted risk", ylabel="Observed share", xlim=0, ylim=0)
     highest = 1000 * max(net_benefit.net_benefit.max(), net_benefit.treat_all.max(), 1e-6)
+    for axes in (left, right):
+        axes.locator_params(axis="x", nbins=5)  # a rare outcome's risks have long labels
     right.axhline(0, color=GREY, linewidth=0.8)
     right.set(
         xlabel="Threshold", ylabel="Net benefit per 1,000", ylim=(-highest / 4, 1.05 * highest)
