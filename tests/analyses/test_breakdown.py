@@ -3,8 +3,10 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from ehrdrift.analyses.description.variables import Variable
 from ehrdrift.errors import StudyError
 from hospitals import frame, stay
 from studies import drifting_table, run_study, table_study
@@ -146,3 +148,8 @@ def test_stays_do_not_give_away_the_samples_that_table_1_hides(tmp_path, open_st
     positive = run.table("description/breakdown").query("stratum == 'yes' or level == 'yes'")
     assert set(positive.n) == {30}
     assert set(positive.shareable) == {not open_stays}
+
+
+def test_ages_stay_numbers_beside_many_that_are_capped():
+    age = Variable.of_values("age", pd.Series([*map(str, range(60, 90)), *["> 89"] * 10]))
+    assert (age.levels, np.nanmean(age.numbers)) == (["> 89"], 74.5)

@@ -19,22 +19,13 @@ PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 
 @contextmanager
-def open_flat_files(
-    db: Connection, data: FlatFiles, keep_doubles: bool = False
-) -> Iterator[list[str]]:
-    """Create `cells`, with every column as text, and yield its column names. Scan it only once.
-
-    `keep_doubles` spares Parquet's floating-point columns the slow trip to text and back.
-    """
-    with open_cells(db, data, keep_doubles) as (columns, _):
-        yield columns
-
-
-@contextmanager
 def open_cells(
     db: Connection, data: FlatFiles, keep_doubles: bool = False
 ) -> Iterator[tuple[list[str], Cells]]:
-    """Like `open_flat_files`, but also yield how to read the cells, with `decimal` settled."""
+    """Create `cells`, with every column as text, and yield its columns and how to read them.
+
+    Scan it only once. `keep_doubles` spares Parquet's floating-point columns the trip to text.
+    """
     kept = "DOUBLE" if keep_doubles and not data.query else "VARCHAR"
     with TemporaryDirectory(prefix="ehrdrift-") as copies:
         found = [

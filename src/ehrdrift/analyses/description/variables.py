@@ -30,12 +30,12 @@ class Variable:
 
     @classmethod
     def of_values(cls, name: str, values: pd.Series) -> Self:
-        """Numbers if nearly all are, with levels for the rest; otherwise levels alone."""
+        """Numbers if most are, with levels for the rest; otherwise levels alone."""
         places, spellings = pd.factorize(values, use_na_sentinel=False)
         numbers = pd.to_numeric(pd.Series(spellings), errors="coerce").to_numpy(float)[places]
         is_number = ~np.isnan(numbers)
         few = len(pd.unique(numbers[is_number])) <= MOST_NUMERIC_LEVELS
-        if few or is_number.sum() < 0.9 * values.count():
+        if few or 2 * is_number.sum() < values.count():
             return cls.of_levels(name, values)
         rest = cls.of_levels(name, values[~is_number])
         codes = np.full(len(values), len(rest.levels))

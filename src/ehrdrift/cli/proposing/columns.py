@@ -8,7 +8,7 @@ import pandas as pd
 
 from ehrdrift.cohorts.table_labels import NO, YES
 from ehrdrift.sources.cells import ALWAYS_MISSING
-from ehrdrift.sources.flat_files import no_rows, open_flat_files
+from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sql import connect
 from ehrdrift.study.data import TableData
 
@@ -67,7 +67,7 @@ class Column:
 def read_columns(path: str) -> list[Column]:
     # With no time column yet, the reader requires none.
     data = TableData.model_construct(format="table", path=path, time=())
-    with connect() as db, open_flat_files(db, data):
+    with connect() as db, open_cells(db, data):
         sample = f"USING SAMPLE reservoir({SAMPLED_ROWS} ROWS) REPEATABLE (0)"
         cells = db.execute(f"FROM cells {sample}").df()
     if cells.empty:
