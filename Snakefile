@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from ehrdrift.plan.closing import close_run, print_ending, print_failure
+from ehrdrift.plan.closing import Interruption, close_run, print_ending, print_failure
 from ehrdrift.plan.opening import open_run
 
 min_version("9.20")
@@ -27,6 +27,7 @@ if workflow.is_main_process:
 
 
 onstart:
+    Interruption.watch()
     try:
         if workflow.touch:
             raise StudyError("--touch cannot keep results, as digests decide what reruns.")

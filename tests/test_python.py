@@ -34,6 +34,8 @@ def test_the_bootstrap_agrees_with_resampling_patients_by_hand():
 @pytest.mark.parametrize(
     ("labels", "scores", "options", "complaint"),
     [
+        (["no", "yes"], [0, 1], {}, "one 0 or 1"),
+        (pd.Series([0, 1]), pd.Series([1, 0], index=[1, 0]), {}, "different indexes"),
         ([0, 2], [0, 1], {}, "one 0 or 1"),
         ([0, 1], [0, np.nan], {}, "finite number"),
         ([0, 1], [0, 5], {"metric": "brier"}, "needs risks"),
@@ -69,5 +71,7 @@ def test_a_frame_replaces_a_study_files_path_and_is_not_stored_again(tmp_path, m
     assert dict(results["t/cohort"].set_index("subject_id").label) == dict(table.y)
     written = results.report.stat().st_mtime_ns
     assert ehrdrift.run("mine.yaml", table).report.stat().st_mtime_ns == written
+    with pytest.raises(ehrdrift.StudyError, match="stopped short of the report"):
+        ehrdrift.run("mine.yaml", table.head(40), flags=["--dry-run"])
     with pytest.raises(ehrdrift.StudyError, match=r"^tasks\.t\.label: the data has no column 'y'"):
         ehrdrift.run("mine.yaml", table.drop(columns="y"))

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,17 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.plan.closing import is_current
 from ehrdrift.plan.layout import Layout
+from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.workflow import SCRIPTS
+from ehrdrift.study.base import format_duration
 from ehrdrift.study.reading import read_study
 from ehrdrift.study.study import Study
 from ehrdrift.tables import read_table
+
+# These would move the results away from where they are read.
+OWN_FLAGS = ("--config", "-C", "--dir", "-d")
 
 
 class Results(Mapping[str, pd.DataFrame]):
@@ -65,8 +73,10 @@ def run(
     `table` takes the place of `data.path`. `cores` defaults to all, and `flags` go to Snakemake.
     A fault in the study or its data raises StudyError.
     """
+    if isinstance(flags, str) or any(flag.startswith(OWN_FLAGS) for flag in flags):
+        raise ValueError("flags: give a list, without --config or --directory. Edit the study.")
     files = [] if isinstance(study, Mapping) else [Path(study)]
-    given: dict[str, Any] = to_jsonable_python(dict(study)) if isinstance(study, Mapping) else {}
+    given: dict[str, Any] = _plain(study) if isinstance(study, Mapping) else {}
     if table is not None:
         given["data"] = (
             ({} if files else {"format": "table"}) | given.get("data", {}) | {"path": ""}
@@ -84,11 +94,26 @@ def run(
     if finished.returncode:
         raise StudyError(finished.stderr.strip().removeprefix("ehrdrift: "))
     print(finished.stderr, end="", file=sys.stderr)
+    if not is_current(Plan(read_study(files), SCRIPTS).report):
+        raise StudyError("flags: the run stopped short of the report, so there are no results.")
     return Results(settled)
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, timedelta):
+        return format_duration(value)
+    if hasattr(value, "tolist"):  # NumPy's and pandas's numbers and arrays
+        return _plain(value.tolist())
+    return (
+        list(map(_plain, value)) if isinstance(value, list | tuple) else to_jsonable_python(value)
+    )
+
+
 def _as_parquet(table: pd.DataFrame) -> bytes:
-    table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+    kept = [name for name in table.index.names if name and name not in table.columns]
+    table = (table.reset_index(kept) if kept else table).rename(columns=str)
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise StudyError(f"table: two columns are called '{repeated[0]}'. Rename one.")
     # Parquet has no type for mixed values, and the reader takes text for what it spells.

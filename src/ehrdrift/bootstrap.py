@@ -38,9 +38,15 @@ def paired_bootstrap(
     if replicates < 20:
         raise ValueError(f"replicates: found {replicates}. Give at least 20.")
     kind: Metric = load(METRICS[metric])
-    outcomes = np.asarray(labels, dtype=np.float64)
-    if outcomes.ndim != 1 or set(np.unique(outcomes)) != {0, 1}:
+    if not isinstance(scores, Mapping | pd.DataFrame) or len(set(scores)) < len(list(scores)):
+        raise ValueError("scores: give a dict or DataFrame, with a name of its own for each model.")
+    given = (labels, patients, *(own for _, own in scores.items()))
+    indexes = [each.index for each in given if isinstance(each, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError("labels, scores and patients have different indexes. Align them first.")
+    if np.ndim(labels) != 1 or set(np.asarray(labels).tolist()) != {0, 1}:
         raise ValueError("labels: give one 0 or 1 a row, with some of each and none missing.")
+    outcomes = np.asarray(labels, dtype=np.float64)
     columns = {name: _checked(name, own, len(outcomes), kind) for name, own in scores.items()}
     ids = np.arange(len(outcomes)) if patients is None else np.asarray(patients)
     if ids.shape != outcomes.shape or pd.isna(ids).any():

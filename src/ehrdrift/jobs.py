@@ -33,6 +33,8 @@ def job(
         with drafts_of(outputs, Path(log), Path(errors).parent) as drafts, _logged(Path(log)):
             yield drafts
             require_unchanged(reads)
+    except KeyboardInterrupt:
+        sys.exit(1)  # the run itself says that it was stopped
     except Superseded:
         sys.exit("ehrdrift: a later run has taken over this output, so this job's work is dropped.")
     except Exception as error:

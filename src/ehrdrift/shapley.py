@@ -15,10 +15,7 @@ def shapley_values(worth: Mapping[Iterable[str], float] | pd.Series) -> pd.Serie
     frozenset of names, or names joined by `+` as in `attribution/subsets.csv`. The values add up
     to the worth of all players less that of none.
     """
-    subsets = [
-        tuple(filter(None, key.split("+")) if isinstance(key, str) else key)
-        for key, _ in worth.items()
-    ]
+    subsets = [_members(key) for key, _ in worth.items()]
     players = list(dict.fromkeys(name for subset in subsets for name in subset))
     places = [sum({1 << players.index(name) for name in subset}) for subset in subsets]
     if not players or not len(places) == len(set(places)) == 2 ** len(players):
@@ -28,4 +25,12 @@ def shapley_values(worth: Mapping[Iterable[str], float] | pd.Series) -> pd.Serie
         )
     ordered = np.empty(len(places))
     ordered[places] = [value for _, value in worth.items()]
+    if not np.isfinite(ordered).all():
+        raise ValueError("worth: every subset needs a finite number.")
     return pd.Series(shapley.shapley_values(ordered), players, name="shapley")
+
+
+def _members(subset: Iterable[str] | float) -> tuple[str, ...]:
+    if isinstance(subset, float):  # pandas reads the empty subset's name as NaN
+        return ()
+    return tuple(filter(None, subset.split("+")) if isinstance(subset, str) else subset)

@@ -106,3 +106,31 @@ def test_check_counts_the_fits_that_a_run_makes(tmp_path, capsys, monkeypatch):
 def test_check_fails_where_training_would(tmp_path, capsys):
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(table_study(tmp_path, drifting_table(30))))
     assert "a model needs at least 20 of each" in said(capsys, "check", "study.yaml", code=1)
+
+
+def test_doubtful_patients_and_labels_are_marked(tmp_path):
+    table = drifting_table(100).rename(columns={"y": "aki", "patient": "sample_id"})
+    table = table.assign(mrn=table.index // 2, patient_no_show=table.index % 2)
+    table.assign(hx_sepsis=table.index % 3 == 0).to_csv("visits.csv", index=False)
+    assert proposed("visits.csv").data.subject == "mrn"
+    text = (tmp_path / "study.yaml").read_text()
+    assert re.search(r"subject: mrn +# CHECK.*sample_id", text)
+    assert re.search(r"label: .*# CHECK.*aki|label: aki.*# CHECK", text)
+
+
+def test_a_table_of_scores_alone_is_audited():
+    drifting_table(100)[["patient", "day", "risk", "y"]].to_csv("scores.csv", index=False)
+    assert proposed("scores.csv").models["deployed"].given
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--until cohort study.yaml", "put the study file 'study.yaml' before the flags"),
+        ("--config seed", "Config entries have to be defined as name=value"),
+        ("--cores x", "number of cores"),
+        ("--directory absent", "there is no folder 'absent'"),
+    ],
+)
+def test_wrong_flags_get_one_line(capsys, flags, complaint):
+    assert complaint in said(capsys, "run", *flags.split(), code=2)

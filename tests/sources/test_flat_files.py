@@ -189,3 +189,12 @@ def test_a_wide_parquet_table_of_doubles_and_text_equals_its_csv(tmp_path):
     assert found == seen(run_csv(tmp_path, table.to_csv(index=False), data=keys, **study))
     assert [len(row) for row in found] == [60, 0, 0, 60]
     assert (found[0]["x29"], found[0]["x59"]) == (29.5, 59)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/St_Johns", "+05:30", "UTC"])
+def test_a_parquet_table_keeps_the_clock_of_its_time_zone(tmp_path, zone):
+    clock = pd.to_datetime(["2020-01-01 00:30", "2020-07-01 12:00", "2020-12-31 23:30", None])
+    table = pd.DataFrame({"day": clock.tz_localize(zone), "y": [0, 1, 0, 1]})
+    table.to_parquet(path := tmp_path / "visits.parquet")
+    run = run_data(tmp_path, {"format": "table", "path": str(path), "time": "day"}, {"label": "y"})
+    assert list(run.cohort().prediction_time) == list(clock[:3])

@@ -43,7 +43,8 @@ def check(files: Sequence[Path]) -> None:
         run_directly(graph, RULES.__contains__)
         cohorts = {}
         for name in study.tasks:
-            cohort, description = (graph.step(r, {"task": name}) for r in (RULES[3], RULES[-1]))
+            cohort = graph.step("cohort", {"task": name})
+            description = graph.step("summarise_description", {"task": name})
             task = TaskFiles(
                 attrition=cohort.outputs["attrition"],
                 tables={"description": description.outputs},
@@ -67,7 +68,10 @@ def _print_task(task: TaskResults) -> None:
     shown = shown.map(lambda cell: f"{cell:,}" if pd.api.types.is_integer(cell) else cell)
     shown["Rate"] = (periods.positives / periods.labelled).map("{:.1%}".format, "ignore").fillna("")
     shown[""] = periods.training.map({True: "training", False: ""})
-    for line in shown.to_string(index=False, col_space=9).splitlines():
+    lines = shown.to_string(index=False, col_space=9).splitlines()
+    for line in (
+        ["  The dates are shifted, so periods mean nothing."] if periods.shifted.any() else lines
+    ):
         print(line.rstrip())
     lost = -task.attrition.samples.diff()
     for step, count in zip(task.attrition.step[lost > 0], lost[lost > 0], strict=True):
@@ -75,7 +79,7 @@ def _print_task(task: TaskResults) -> None:
     for group in task.tables["description"]["groups"].query("samples == 0 and not absent").group:
         print(wrapped(f"No sample has any feature of the group {group}.", 2))
     leaks = [f"Possible leak: {leak['text']}" for leak in leak_warnings(task)]
-    for line in [*leaks, ADVICE] if leaks else ["No feature gives the label away."]:
+    for line in [*leaks, ADVICE] if leaks else ["The leak check named no feature."]:
         print(wrapped(line, 2))
     print()
 

@@ -1,5 +1,6 @@
 """`ehrdrift init`: looks at the data, and writes a study file with its doubts marked."""
 
+import glob
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,10 +15,8 @@ from ehrdrift.study.files import TABLE_SUFFIXES, files_matching, table_files
 
 SCHEMA = Path(__file__).resolve().parents[1] / "study/schema.json"
 MEDS_COLUMNS = {"subject_id", "time", "code"}
-CLOSING = (
-    "periods: year  # or half, quarter, month",
-    "# train_until: 2019  # the last year to train on; by default, the first period",
-)
+PERIODS = "periods: year  # or half, quarter, month"
+TRAINING = "# train_until: 2019  # the last year to train on; by default, the first period"
 
 
 def init(data: str, destination: Path) -> None:
@@ -39,23 +38,29 @@ def _proposal(path: str) -> Iterator[str]:
     if Path(path).expanduser().is_dir():
         for kind, schema in (("mimic", mimic), ("omop", omop)):
             if table_files(path, schema.REQUIRED_TABLES).keys() >= set(schema.REQUIRED_TABLES):
+                yield from folder_study(kind, path)
                 # MIMIC dates a stay only to three years, which are its periods.
-                yield from (*folder_study(kind, path), *CLOSING[kind == "mimic" :])
+                yield from [TRAINING] if kind == "mimic" else [PERIODS, TRAINING]
                 return
-        parquet = files_matching(f"{path}/data/**/*.parquet") or files_matching(f"{path}/*.parquet")
+        folder = glob.escape(path)
+        parquet = files_matching(f"{folder}/data/**/*.parquet")
+        parquet = parquet or files_matching(f"{folder}/*.parquet")
         if parquet and {column.name for column in read_columns(str(parquet[0]))} >= MEDS_COLUMNS:
-            yield from (*meds_study(path), *CLOSING[1:])
+            yield from (*meds_study(path), TRAINING)
             return
         path = _pattern_in(path)
+        if len(files := files_matching(path)) > 1:
+            yield f"# {DOUBT} are all {len(files)} files parts of one table, with no row twice?"
     columns = read_columns(path)
-    yield from (*(long_table_study(path, columns) or table_study(path, columns)), *CLOSING)
+    yield from long_table_study(path, columns) or table_study(path, columns)
+    yield from (PERIODS, TRAINING)
 
 
 def _pattern_in(folder: str) -> str:
     """The folder's one table, which may come in several files with the same columns."""
     for suffix in (*TABLE_SUFFIXES, ".xlsx"):
-        files = files_matching(pattern := str(Path(folder, f"*{suffix}")))
-        if len(files) == 1 and len(files_matching(str(Path(folder, "*.csv*")))) <= 1:
+        files = files_matching(pattern := str(Path(glob.escape(folder), f"*{suffix}")))
+        if len(files) == 1 and len(files_matching(str(Path(glob.escape(folder), "*.csv*")))) <= 1:
             return str(files[0])
         if len(files) > 1:
             ends = ({c.name.lower() for c in read_columns(str(files[n]))} for n in (0, -1))
@@ -63,5 +68,6 @@ def _pattern_in(folder: str) -> str:
             if 2 * len(first & last) > len(first | last):
                 return pattern
     raise StudyError(
-        f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. Name a file in it."
+        f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. "
+        "Name a file in it, or unzip it first."
     )

@@ -1,15 +1,15 @@
 """The `ehrdrift` command. Each subcommand imports only what it uses."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 import ehrdrift
+from ehrdrift.cli.exits import FAILED, INTERRUPTED, MISUSED, UsageError
 from ehrdrift.errors import StudyError
-
-FAILED, INTERRUPTED = 1, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,6 +32,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return run(rest, options.fail_on_decay)
     except StudyError as error:
         print(f"ehrdrift: {error}", file=sys.stderr)
+        return FAILED
+    except UsageError as error:
+        print(f"ehrdrift: {str(error).rstrip('.')}. See `snakemake --help`.", file=sys.stderr)
+        return MISUSED
+    except BrokenPipeError:  # as under `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED

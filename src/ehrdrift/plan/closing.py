@@ -3,9 +3,12 @@
 import json
 import os
 import shutil
+import signal
 import sys
+import threading
 from pathlib import Path
 from string import Formatter
+from types import FrameType
 
 from ehrdrift.errors import listed
 from ehrdrift.jobs import take_errors
@@ -18,6 +21,22 @@ MOST_PRINTED = 10
 NEARLY_FULL = 2**20  # bytes
 
 
+class Interruption:
+    """Snakemake ends alike after Ctrl-C and after a failed job."""
+
+    happened = False
+
+    @classmethod
+    def watch(cls) -> None:
+        def note(number: int, frame: FrameType | None) -> None:
+            cls.happened = True
+            signal.default_int_handler(number, frame)
+
+        is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if is_usual and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, note)
+
+
 def close_run() -> None:
     remove(Path(os.environ[RUN_FOLDER]))
 
@@ -25,6 +44,9 @@ def close_run() -> None:
 def print_failure(layout: Layout) -> None:
     full = shutil.disk_usage(layout.output).free < NEARLY_FULL
     remove(Path(os.environ[RUN_FOLDER]))
+    if Interruption.happened:
+        print("\nehrdrift: stopped. The same command carries on from here.", file=sys.stderr)
+        return
     if full:
         cause = f"the disk of '{layout.output}' is full. Make room"
     else:

@@ -12,6 +12,7 @@ from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import Cells
 from ehrdrift.sources.delimited import UNEVEN, csv_reader, has_decimal_commas, unreadable_file
+from ehrdrift.sources.zones import with_local_times
 from ehrdrift.sql import Connection, identifier, literal
 from ehrdrift.study.data import FlatFiles
 
@@ -63,6 +64,8 @@ def _scan(db: Connection, file: Path, data: FlatFiles, kept: str, copy: Path) ->
             source = f"read_parquet({literal(file)}, hive_partitioning = false)"
             relation = db.sql(f"FROM {source}")
             kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
+            if zoned := [name for name, kind in kinds.items() if kind.endswith("TIME ZONE")]:
+                source = with_local_times(source, file, zoned)
         else:
             reader = csv_reader(db, file, data, copy)
             source, kinds = reader.sql, dict.fromkeys(reader.columns, "VARCHAR")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ehrdrift.cli.proposing.columns import Column
 from ehrdrift.cli.proposing.groups import CodeFamily, code_groups
-from ehrdrift.cli.proposing.tables import data_lines, subject_column, time_columns
+from ehrdrift.cli.proposing.tables import data_lines, subject_columns, time_columns
 from ehrdrift.cli.proposing.writing import DOUBT, doubted, quoted
 from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.registry import EVENT_SOURCES, load
@@ -30,7 +30,7 @@ TASKS = (
 def folder_study(kind: str, path: str) -> Iterator[str]:
     yield from ("data:", f"  format: {kind}", f"  path: {quoted(path)}", *TASKS)
     yield "  # sepsis: {outcome: sepsis3, stay: icu, at: 4h, within: 7d}"
-    yield "# Without `groups`: demographics, labs, vitals, diagnoses, procedures, drugs and orders."
+    yield "# The groups of features are built in. `ehrdrift check` shows them."
 
 
 def meds_study(path: str) -> Iterator[str]:
@@ -40,10 +40,13 @@ def meds_study(path: str) -> Iterator[str]:
 
 def long_table_study(path: str, columns: Sequence[Column]) -> Iterator[str] | None:
     """None unless the table has one row an event."""
-    subject = subject_column(columns)
+    subject = next(iter(subject_columns(columns)), None)
     code = next((column for column in columns if column.is_called(CODE)), None)
     value = next((column for column in columns if column.is_called(VALUE)), None)
-    has_label = any(column.is_yes_or_no and column is not value for column in columns)
+    has_label = any(
+        len(column.counts) == 2 and column not in (subject, code, value) and not column.is_date
+        for column in columns
+    )
     if not (subject and code) or has_label or len(columns) > MOST_COLUMNS:
         return None
     times, doubt = time_columns(path, columns)

@@ -5,28 +5,37 @@ from collections.abc import Iterator, Sequence
 from ehrdrift.cli.proposing.columns import Column
 from ehrdrift.cli.proposing.groups import column_groups
 from ehrdrift.cli.proposing.writing import DOUBT, as_name, doubted, flow, mentioned, quoted
+from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.errors import StudyError
 
-SUBJECT = r"_(patient|subject|person|pat|pt|sample)_?(id|no|nr|num|number|key)_|_(mrn|empi)_"
-SUBJECT += r"|^_(patient|subject|person)_$"
+# The earlier ones are the likelier.
+SUBJECTS = (
+    r"_(patient|subject|person|pat|pt)_?(id|no|nr|num|number|key)_$|_(mrn|empi)_$",
+    r"^_(patient|subject|person)_$",
+    r"_sample_?id_$",
+)
 PREDICTED_AT = r"predict|admi|visit|arriv|encounter|index|triage|start"
 NOT_PREDICTED_AT = r"birth|dob|death|dod|died|disch|_end|_out_|follow|updat|onset"
-# The earlier ones are the likelier labels.
 OUTCOMES = (
     r"label|outcome|target|^_y_$",
     r"readmi|admit|died|death|dead|mortal|expire|sepsis|relapse",
 )
 AFTERWARDS = r"disch|_los_|length_of_stay|disp|follow|surviv|cause_of"
+BEFOREHAND = r"_(prior|prev|previous|past|hx|history)_|_(source|type|from)_"
 SCORE = r"_(risk|score|probability|prob|prediction|pred)_"
 
 
 def table_study(path: str, columns: Sequence[Column]) -> Iterator[str]:
     times, time_doubt = time_columns(path, columns)
-    subject = subject_column(columns)
-    rest = [column for column in columns if column not in (*times, subject)]
+    subjects = subject_columns(columns)
+    rest = [column for column in columns if column not in (*times, *subjects)]
     yield from data_lines("table", path, columns, times, time_doubt)
-    if subject:
-        yield f"  subject: {quoted(subject.name)}"
+    if subjects:
+        others = [column.name for column in subjects[1:]]
+        doubt = f"is this the patient? Others: {mentioned(others)}" if others else ""
+        if subjects[0].is_called(SUBJECTS[-1]) or len(subjects[0].counts) < FEWEST_PATIENTS:
+            doubt = doubt or "is this the patient?"
+        yield doubted(f"  subject: {quoted(subjects[0].name)}", doubt)
     else:
         yield doubted("  # subject: patient_id", "without it, each row counts as another patient")
 
@@ -46,14 +55,17 @@ def table_study(path: str, columns: Sequence[Column]) -> Iterator[str]:
             reasons.setdefault(reason, []).append(column.name)
         else:
             features.append(column)
-    yield f"# {DOUBT} keep only what is known at the prediction. Drift is traced to these groups."
-    yield "groups:"
-    yield from column_groups(features, [column.name for column in columns])
+    if features:
+        yield f"# {DOUBT} keep only what is known at the prediction. Drift is traced to groups."
+        yield "groups:"
+        yield from column_groups(features, [column.name for column in columns])
     for reason, names in reasons.items():
-        yield f"  # Left out as {reason}: {mentioned(names)}"
+        yield f"# {DOUBT} left out as {reason}: {mentioned(names)}"
     if scores := reasons.get("a model's scores"):
-        yield "# To audit that model in place of training one:"
-        yield f"# models: {{deployed: {{type: scores, column: {quoted(scores[0])}}}}}"
+        audit = f"models: {{deployed: {{type: scores, column: {quoted(scores[0])}}}}}"
+        yield f"{'# ' if features else ''}{audit}  # audits that model, and trains none"
+    elif not features:
+        yield doubted("analyses: {}", "no column looks like a feature, so this only describes")
 
 
 def data_lines(
@@ -86,13 +98,14 @@ def time_columns(path: str, columns: Sequence[Column]) -> tuple[list[Column], st
     return dates[:1], ""
 
 
-def subject_column(columns: Sequence[Column]) -> Column | None:
-    return next((column for column in columns if column.is_called(SUBJECT)), None)
+def subject_columns(columns: Sequence[Column]) -> list[Column]:
+    return [column for name in SUBJECTS for column in columns if column.is_called(name)]
 
 
 def _label(columns: Sequence[Column]) -> tuple[Column | None, str]:
     def rank(column: Column) -> tuple[int, bool, float]:
         named = next((n for n, words in enumerate(OUTCOMES) if column.is_called(words)), None)
+        named = None if column.is_called(BEFOREHAND) else named
         rarity = -column.counts.iloc[-1] if named is not None else 0
         return len(OUTCOMES) if named is None else named, not column.is_yes_or_no, rarity
 
@@ -100,18 +113,15 @@ def _label(columns: Sequence[Column]) -> tuple[Column | None, str]:
     if not two_valued:
         return None, ""
     label, *others = sorted(two_valued, key=rank)
-    named = [column.name for column in others if rank(column)[0] < len(OUTCOMES)]
-    if rank(label)[0] == len(OUTCOMES):
-        return label, "a guess. Name the column that says whether the outcome happened"
-    if named:
-        return label, f"is this the outcome? Others: {mentioned(named)}"
-    return label, "" if label.is_yes_or_no else "is that the value that means the outcome?"
+    # Those named like an outcome come first.
+    also = f" Others: {mentioned([column.name for column in others])}" if others else ""
+    return label, f"is this the outcome to predict?{also}"
 
 
 def _why_no_feature(column: Column) -> str:
     if len(column.counts) < 2:
         return "constant or empty"
-    if column.is_called("|".join((*OUTCOMES, AFTERWARDS))):
+    if column.is_called("|".join((*OUTCOMES, AFTERWARDS))) and not column.is_called(BEFOREHAND):
         return "perhaps known only afterwards"
     if column.is_called(SCORE) and column.share(r"0?[.,]\d+|[01]") > 0.99:
         return "a model's scores"
