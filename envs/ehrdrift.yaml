@@ -11,6 +11,7 @@ dependencies:
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2
+  - pillow>=10
   - pyarrow>=17
   - pydantic>=2.11
   - pyyaml>=6

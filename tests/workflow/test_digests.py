@@ -130,7 +130,8 @@ def test_the_package_imports_nothing_in_a_way_that_digests_miss():
     statement = re.compile(r"^ *(?:from (\S+) import |import (\S+)(?: as \w+)?$)", re.MULTILINE)
     names = {(a or b).partition(".")[0] for text in SOURCES for a, b in statement.findall(text)}
     only_validate = {"pydantic", "pydantic_core", "yaml"}
-    assert names - sys.stdlib_module_names - only_validate <= {"ehrdrift", *LIBRARIES}
+    only_launch = {"snakemake", "snakemake_interface_logger_plugins", "tqdm"}
+    assert names - sys.stdlib_module_names - only_validate - only_launch <= {"ehrdrift", *LIBRARIES}
 
 
 def test_a_release_is_the_one_that_the_library_reports():

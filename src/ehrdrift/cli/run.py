@@ -53,8 +53,7 @@ def _print_answers(summary: dict[str, Any]) -> bool:
     for task, answers in summary["tasks"].items():
         print(f"\n{task}")
         for answer in filter(lambda answer: answer["headline"], answers):
-            several = answer["model"] and len(summary["study"]["models"]) > 1
-            model = f" ({answer['model']})" if several else ""
-            print(f"  {answer['question']}{model}\n{wrapped(answer['text'], 4)}")
+            lines = (wrapped(line, 4) for line in answer["text"].splitlines())
+            print(f"  {answer['question']}", *lines, sep="\n")
             tones.add(answer["tone"])
     return "decayed" in tones

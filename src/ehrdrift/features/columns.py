@@ -105,22 +105,33 @@ def _cells(names: list[str], kind: str = "VARCHAR") -> str:
     return " UNION ALL ".join(parts)
 
 
-def _numbers(records: TableRecords, names: list[str]) -> str:
-    """A query for the recorded cells, each with its `number` if it is plainly one."""
+def _reading(records: TableRecords, names: list[str], cell: str) -> tuple[str, str]:
+    """SQL for such a cell's number, if it is plainly one, and for whether it is recorded."""
     cells = records.cells
-    number, kind, filled = cells.number("raw"), "VARCHAR", f"raw NOT IN {text_list(cells.missing)}"
+    number, filled = cells.number(cell), f"{cell} NOT IN {text_list(cells.missing)}"
     if records.doubles.issuperset(names):
-        number, kind, filled = finite("raw"), "DOUBLE", "NOT isnan(raw)"
-    return f"""FROM (SELECT *, {number} AS number FROM ({_cells(names, kind)}))
-        WHERE {filled} AND {cells.is_recorded("number")}"""
+        number, filled = finite(cell), f"NOT isnan({cell})"
+    return number, f"({filled} AND {cells.is_recorded(number)})"
+
+
+def _numbers(records: TableRecords, names: list[str]) -> str:
+    """A query for the recorded cells, each with its `number`."""
+    number, recorded = _reading(records, names, "raw")
+    kind = "DOUBLE" if records.doubles.issuperset(names) else "VARCHAR"
+    return f"SELECT *, {number} AS number FROM ({_cells(names, kind)}) WHERE {recorded}"
 
 
 def _clean_columns(records: TableRecords, names: list[str]) -> list[str]:
     if not names:
         return []
-    query = f"""SELECT position FROM ({_numbers(records, names)})
-        GROUP BY position HAVING count(number) = count(*) ORDER BY position"""
-    return [names[position - 1] for position in first_column(records.db, query)]
+    readings = (_reading(records, names, identifier(name)) for name in names)
+    tests = (
+        f"bool_and(CASE WHEN {recorded} THEN {number} NOTNULL END)" for number, recorded in readings
+    )
+    [clean] = records.db.execute(f"""
+        SELECT {", ".join(tests)}
+        FROM rows SEMI JOIN samples ON rows.file_row_number = samples.origin""").fetchall()
+    return [name for name, is_clean in zip(names, clean, strict=True) if is_clean]
 
 
 def _create_spellings(records: TableRecords, plain: list[str], coded: list[str]) -> None:

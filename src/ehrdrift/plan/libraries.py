@@ -9,7 +9,7 @@ from pathlib import Path
 # Those that can change a result, by import name, with the name that they are installed under.
 LIBRARIES = {
     **{name: name for name in ("duckdb", "numba", "numpy", "pandas", "pyarrow", "scipy")},
-    **{name: name for name in ("lightgbm", "torch", "xgboost", "jinja2", "matplotlib")},
+    **{name: name for name in ("lightgbm", "torch", "xgboost", "jinja2", "matplotlib", "openpyxl")},
     "sklearn": "scikit_learn",
     "PIL": "pillow",
 }

@@ -28,6 +28,8 @@ def store_table(data: TableData, destination: Path) -> None:
             notes += f", before_query: '{patients} {rows}'"
         # Small row groups keep a wide table streaming through little memory.
         options = f"FORMAT parquet, ROW_GROUP_SIZE 16384, KV_METADATA {{{notes}}}"
+        # No result depends on the rows' order, and keeping it would leave a wide table one thread.
+        db.execute("SET preserve_insertion_order = false")
         if not scalar(db, f"COPY (FROM cells) TO {literal(destination)} ({options})"):
             raise no_rows(data)
 
