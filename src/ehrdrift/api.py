@@ -13,11 +13,9 @@ import pandas as pd
 import yaml
 from pydantic_core import to_jsonable_python
 
+from ehrdrift.cli.exits import DECAYED
 from ehrdrift.errors import StudyError, suggestion
-from ehrdrift.plan.closing import is_current
 from ehrdrift.plan.layout import Layout
-from ehrdrift.plan.plan import Plan
-from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.reading import read_study
 from ehrdrift.study.study import Study
@@ -75,7 +73,7 @@ def run(
     """
     if isinstance(flags, str) or any(flag.startswith(OWN_FLAGS) for flag in flags):
         raise ValueError("flags: give a list, without --config or --directory. Edit the study.")
-    files = [] if isinstance(study, Mapping) else [Path(study)]
+    files = [] if isinstance(study, Mapping) else [Path(study).absolute()]
     given: dict[str, Any] = _plain(study) if isinstance(study, Mapping) else {}
     if table is not None:
         given["data"] = (
@@ -89,13 +87,13 @@ def run(
         if table is not None:
             given["data"]["path"] = str(_store(inputs / "table.parquet", _as_parquet(table)))
         files.append(_store(inputs / "study.yaml", yaml.safe_dump(given, sort_keys=False).encode()))
-    command = [sys.executable, "-m", "ehrdrift", "run", *flags, "--cores", str(cores or "all")]
-    finished = subprocess.run([*command, "--configfile", *files], capture_output=True, text=True)
-    if finished.returncode:
+    # With that flag, a run that stops short fails, and no earlier run's tables are returned.
+    command = [sys.executable, "-m", "ehrdrift", "run", *map(str, files), "--fail-on-decay"]
+    command += ["--cores", str(cores or "all"), *flags]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    if finished.returncode not in (0, DECAYED):
         raise StudyError(finished.stderr.strip().removeprefix("ehrdrift: "))
     print(finished.stderr, end="", file=sys.stderr)
-    if not is_current(Plan(read_study(files), SCRIPTS).report):
-        raise StudyError("flags: the run stopped short of the report, so there are no results.")
     return Results(settled)
 
 

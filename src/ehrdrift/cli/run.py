@@ -37,7 +37,7 @@ def run(flags: list[str], fail_on_decay: bool) -> int:
     with chdir(folder):
         if runs_nothing or not is_current(plan.report):  # as after `--until`
             if fail_on_decay:
-                raise StudyError("--fail-on-decay needs a run that goes as far as the report.")
+                raise StudyError("the run stopped short of the report, so it has no answers.")
             return 0
         print_remarks(plan.graph, plan.report)
         decayed = _print_answers(json.loads(Path(plan.report.outputs["summary"]).read_bytes()))
