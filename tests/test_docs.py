@@ -212,7 +212,8 @@ studies.run_study(".", ["figures"], **study, output="out", refits=1, bootstraps=
 
 def test_the_architecture_pages_additions_work(tmp_path):
     page = DOCS / "architecture.md"
-    shutil.copytree(ROOT / "src", tmp_path / "src")
+    for part in ("src", "workflow"):
+        shutil.copytree(ROOT / part, tmp_path / part)
     (tmp_path / "docs").mkdir()
     follow(page, tmp_path)
     (tmp_path / "extended.yaml").write_text(blocks(page, "yaml")[0])

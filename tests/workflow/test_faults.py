@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from base64 import b64encode
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from tempfile import mkdtemp
 import pytest
 
 from checkouts import Checkout
+from ehrdrift.report.pictures import Picture
 from ehrdrift.sources.simulated.hospital import simulate
 from ehrdrift.study.simulation import Hospital
 from studies import ROOT, drifting_table, table_study
@@ -260,7 +260,7 @@ def test_what_left_the_study_leaves_the_report(checkout, clean, study, output):
         return (output / "report.html").read_text() + (output / "summary.json").read_text()
 
     def pictures(task):
-        return [b64encode(f.read_bytes()).decode() for f in output.glob(f"figures/{task}/*/*.png")]
+        return [Picture(file, "").source for file in output.glob(f"figures/{task}/*/*.png")]
 
     shutil.copytree(clean, output)
     (output / "first_task/notes.txt").touch()
@@ -274,9 +274,10 @@ def test_what_left_the_study_leaves_the_report(checkout, clean, study, output):
     assert f"'{output}/first_task'" in printed.partition("Left from an earlier study")[2]
     assert (output / "first_task/notes.txt").exists()
 
-    assert any(picture in shown() for picture in pictures("next_task"))
+    drawn = pictures("next_task")
+    assert any(picture in shown() for picture in drawn)
     printed = checkout.run(study | {"analyses": {}})
-    assert not any(picture in shown() for picture in pictures("next_task"))
+    assert not any(picture in shown() for picture in drawn)
     assert "AUROC" not in (output / "summary.json").read_text()
     assert f"'{output}/next_task/decay'" in printed.partition("Left from an earlier study")[2]
 
