@@ -36,7 +36,8 @@ def _panel(axes: Axes, story: Any, rows: pd.DataFrame, members: pd.DataFrame) ->
     periods, measure = list(rows.period.unique()), rows.measure.iloc[0]
     axes.axvspan(-0.5, rows[rows.training].period.nunique() - 0.5, color="#F3F4F6")
     axes.axvline(periods.index(story.period) - 0.5, color=drawing.ALARM, ls="--", linewidth=1)
-    colours = drawing.colours(rows.series)
+    # What vanished has the same colour in every panel.
+    colours = drawing.colours(rows.series.sort_values(key=lambda s: s != "vanished", kind="stable"))
     safe = rows[rows.patients >= FEWEST_PATIENTS]
     for series, own in safe.groupby("series", sort=False):
         scaled = own.assign(estimate=own.estimate * (100 if measure == "share" else 1))
