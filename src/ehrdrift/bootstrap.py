@@ -12,10 +12,9 @@ from ehrdrift.errors import suggestion
 from ehrdrift.registry import ALERT_METRICS, METRICS, load
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Floats, Metric
-from ehrdrift.stats.weights import bootstrap_weights
+from ehrdrift.stats.weights import weights_in_chunks
 
 BY_SAMPLE = [name for name in METRICS if name not in ALERT_METRICS and "timely" not in name]
-MOST_WEIGHTS = 200_000_000  # bytes held at once
 
 
 def paired_bootstrap(
@@ -55,11 +54,9 @@ def paired_bootstrap(
     units = pd.util.hash_array(pd.util.hash_array(ids) ^ salt)
 
     found = np.empty((len(columns), 1, 1 + replicates))
-    step = max(MOST_WEIGHTS // len(units), 32)
-    for first in range(0, 1 + replicates, step):
-        weights = bootstrap_weights(units, range(first, min(first + step, 1 + replicates)))
+    for chunk, weights in weights_in_chunks(units, 1 + replicates):
         for row, column in zip(found, columns.values(), strict=True):
-            row[0, first : first + step] = kind.replicates(outcomes == 1, column, weights)
+            row[0, chunk] = kind.replicates(outcomes == 1, column, weights)
     rarer = min(len(distinct(units[outcomes == label])) for label in (0, 1))
     levels = Estimates.from_refits(found, rarer - 1)
     named = {name: levels[place] for place, name in enumerate(columns)}

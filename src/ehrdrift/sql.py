@@ -61,7 +61,7 @@ def is_in(expression: str, values: Iterable[object]) -> str:
 
 
 def scan(file: Path) -> str:
-    """One of our own Parquet files, whatever its folders are called."""
+    """A Parquet file, whatever its folders are called."""
     return f"read_parquet({literal(file)}, hive_partitioning = false)"
 
 

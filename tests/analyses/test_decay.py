@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
-from ehrdrift.analyses import measuring
 from studies import drifting_table, run_study, table_study
 
 GIVEN = {"vendor": {"type": "scores", "column": "risk"}}
@@ -118,7 +117,7 @@ def test_copies_of_a_row_in_one_cluster_add_no_precision(tmp_path):
 
 def test_chunks_of_replicates_change_nothing(tmp_path, monkeypatch):
     whole, _ = decay(tmp_path, drifting_table(300))
-    monkeypatch.setattr(measuring, "MOST_WEIGHTS", 1)
+    monkeypatch.setattr("ehrdrift.stats.weights.MOST_WEIGHTS", 1)
     pd.testing.assert_frame_equal(decay(tmp_path, drifting_table(300))[0], whole)
 
 

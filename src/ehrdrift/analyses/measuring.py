@@ -15,10 +15,8 @@ from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.registry import METRICS, load
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Metric
-from ehrdrift.stats.weights import bootstrap_weights
+from ehrdrift.stats.weights import weights_in_chunks
 from ehrdrift.study.analyses import Evaluation
-
-MOST_WEIGHTS = 200_000_000  # bytes held at once; beyond it, replicates go in chunks
 
 
 def metric_named(name: str) -> Metric:
@@ -51,10 +49,7 @@ def measure(
         for name, variant in product(results, range(variants))
     ]
     usable = [(name, scorer) for name, scorer in wanted if scorer.suits(scored)]
-    step = max(MOST_WEIGHTS // max(len(rows), 1), 32)
-    for first in range(0, replicates, step) if usable else ():
-        chunk = slice(first, min(first + step, replicates))
-        all_weights = bootstrap_weights(cohort.unit[rows], range(chunk.start, chunk.stop))
+    for chunk, all_weights in weights_in_chunks(cohort.unit[rows], replicates) if usable else ():
         for refit, own in enumerate(has_say):
             weights = all_weights if own.all() else all_weights[own]
             for name, scorer in usable if own.any() else ():

@@ -13,7 +13,7 @@ from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import Cells
 from ehrdrift.sources.delimited import UNEVEN, csv_reader, has_decimal_commas, unreadable_file
 from ehrdrift.sources.zones import with_local_times
-from ehrdrift.sql import Connection, identifier, literal
+from ehrdrift.sql import Connection, identifier, literal, scan
 from ehrdrift.study.data import FlatFiles
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
@@ -33,7 +33,7 @@ def open_cells(
             _scan(db, file, data, kept, Path(copies) / f"{number}.csv")
             for number, file in enumerate(data.files())
         ]
-        scans = " UNION ALL BY NAME ".join(f"({scan})" for scan, _ in found)
+        scans = " UNION ALL BY NAME ".join(f"({query})" for query, _ in found)
         if any(commas for _, commas in found):
             data = data.model_copy(update={"decimal": ","})
         try:
@@ -61,7 +61,7 @@ def _scan(db: Connection, file: Path, data: FlatFiles, kept: str, copy: Path) ->
     commas = False
     try:
         if file.suffix.lower() in PARQUET_SUFFIXES:
-            source = f"read_parquet({literal(file)}, hive_partitioning = false)"
+            source = scan(file)
             relation = db.sql(f"FROM {source}")
             kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
             if zoned := [name for name, kind in kinds.items() if kind.endswith("TIME ZONE")]:

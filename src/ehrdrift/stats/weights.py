@@ -5,6 +5,7 @@ no job holds more weights than the rows in front of it need.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numba import njit
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ehrdrift.stats.metric import Weights
 
+MOST_WEIGHTS = 200_000_000  # bytes held at once; beyond it, replicates go in chunks
 _CUMULATIVE = np.cumsum([math.exp(-1) / math.factorial(count) for count in range(12)])
 _QUANTILES = np.searchsorted(_CUMULATIVE, (np.arange(65536) + 0.5) / 65536).astype(np.uint8)
 
@@ -22,6 +24,16 @@ def bootstrap_weights(units: NDArray[np.uint64], replicates: range) -> Weights:
     if replicates.start == 0:
         weights[:, 0] = 1
     return weights
+
+
+def weights_in_chunks(
+    units: NDArray[np.uint64], replicates: int
+) -> Iterator[tuple[slice, Weights]]:
+    """The first so many replicates, a few at a time: which they are, and their weights."""
+    step = max(MOST_WEIGHTS // max(len(units), 1), 32)
+    for first in range(0, replicates, step):
+        stop = min(first + step, replicates)
+        yield slice(first, stop), bootstrap_weights(units, range(first, stop))
 
 
 @njit(cache=True)
