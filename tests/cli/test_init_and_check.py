@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from ehrdrift.cli.main import main
 from ehrdrift.cli.proposing.writing import flow
-from ehrdrift.models.trainer import Trainer
 from ehrdrift.study.reading import StudyLoader, read_study
 from hospitals import frame, stay
-from studies import drifting_table, open_data, run_study, table_study
+from studies import drifting_table, open_data, table_study
 
 
 @pytest.fixture(autouse=True)
@@ -92,15 +91,20 @@ def test_data_that_cannot_be_used_gets_a_message(tmp_path, capsys):
     assert not (tmp_path / "study.yaml").exists()
 
 
-def test_check_counts_the_fits_that_a_run_makes(tmp_path, capsys, monkeypatch):
-    table = drifting_table(300, years=(2015, 2016, 2017, 2018))
-    study = table_study(tmp_path, table, analyses=["attribution", "retraining"])
+def test_check_tells_outcomes_from_the_patients_who_had_them(tmp_path, capsys):
+    table = drifting_table(200)
+    audit = {"groups": {}, "models": {"vendor": {"type": "scores", "column": "risk"}}}
+    study = table_study(tmp_path, pd.concat([table, table.assign(risk=table.risk / 2)]), **audit)
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-    counted = re.search(r"Fits: at most (\d+)", said(capsys, "check", "study.yaml"))[1]
-    made, train = [], Trainer.train
-    monkeypatch.setattr(Trainer, "train", lambda self, fit: made.append(fit) or train(self, fit))
-    run_study(tmp_path, ("summarise", "figures", "report"), **study)
-    assert int(counted) == len(made)
+    cases = table.y[:200].sum()
+    row = f"2015 200 400 400 {2 * cases} {cases / 200:.1%} {cases} reference"
+    assert row in said(capsys, "check", "study.yaml")
+
+
+def test_check_gives_the_totals_of_shifted_dates(capsys):
+    (table := drifting_table(100, years=(2150, 2151))).to_csv("visits.csv", index=False)
+    proposed("visits.csv")
+    assert f"200 samples and {table.y.sum()} outcomes" in said(capsys, "check", "study.yaml")
 
 
 def test_check_fails_where_training_would(tmp_path, capsys):

@@ -57,31 +57,43 @@ def check(files: Sequence[Path]) -> None:
     if study.analyses.names:
         for built in cohorts.values():
             require_usable(built, trains=not all(m.given for m in study.models.values()))
-    _print_fits(count_fits(graph, cohorts))
+    _print_fits(count_fits(study, cohorts))
     print(f"\nNext: ehrdrift run {' '.join(map(str, files))}")
 
 
 def _print_task(task: TaskResults) -> None:
     print(f"Task {task.name}{' (simulated data)' if task.study.simulated else ''}")
-    periods = task.tables["description"]["periods"]
-    shown = periods[list(PERIOD_COLUMNS)].rename(columns=PERIOD_COLUMNS)
-    shown = shown.map(lambda cell: f"{cell:,}" if pd.api.types.is_integer(cell) else cell)
-    shown["Rate"] = (periods.positives / periods.labelled).map("{:.1%}".format, "ignore").fillna("")
-    shown[""] = periods.training.map({True: "training", False: ""})
-    lines = shown.to_string(index=False, col_space=9).splitlines()
-    for line in (
-        ["  The dates are shifted, so periods mean nothing."] if periods.shifted.any() else lines
-    ):
-        print(line.rstrip())
+    _print_periods(task)
     lost = -task.attrition.samples.diff()
     for step, count in zip(task.attrition.step[lost > 0], lost[lost > 0], strict=True):
         print(wrapped(f"{counted(int(count), 'sample')} left out by the step: {step}", 2))
     for group in task.tables["description"]["groups"].query("samples == 0 and not absent").group:
         print(wrapped(f"No sample has any feature of the group {group}.", 2))
     leaks = [f"Possible leak: {leak['text']}" for leak in leak_warnings(task)]
-    for line in [*leaks, ADVICE] if leaks else ["The leak check named no feature."]:
+    none = ["The leak check named no feature."] if task.study.groups else []
+    for line in [*leaks, ADVICE] if leaks else none:
         print(wrapped(line, 2))
     print()
+
+
+def _print_periods(task: TaskResults) -> None:
+    periods = task.tables["description"]["periods"]
+    if periods.shifted.any():
+        samples, outcomes = int(periods.samples.sum()), int(periods.positives.sum())
+        print("  The dates are shifted, so periods mean nothing.")
+        print(f"  In all: {counted(samples, 'sample')} and {counted(outcomes, 'outcome')}.")
+        return
+    shown = periods[list(PERIOD_COLUMNS)].rename(columns=PERIOD_COLUMNS)
+    shown["Rate"] = (periods.positives / periods.labelled).map("{:.1%}".format, "ignore").fillna("")
+    # Training and verdicts count patients, and one can have many positive samples.
+    if (periods.positive_patients != periods.positives).any():
+        shown[" Patients with one"] = periods.positive_patients
+    trains = not all(model.given for model in task.study.models.values())
+    role = "training" if trains or task.study.reference == "first_period" else "reference"
+    shown[""] = periods.training.map({True: role, False: ""})
+    shown = shown.map(lambda cell: f"{cell:,}" if pd.api.types.is_integer(cell) else cell)
+    for line in shown.to_string(index=False, col_space=9).splitlines():
+        print(line.rstrip())
 
 
 def _print_usage(usage: Usage) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, batches_by_model
 from ehrdrift.plan.code import outside_digest
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.steps import Step
@@ -101,8 +101,7 @@ class TaskPlan:
         planner = load(f"{package}.plan")
         fits = {
             model: {batch.name: self._fit(model, batch) for batch in batches}
-            for model in (planner.models(study) if hasattr(planner, "models") else study.models)
-            if (batches := planner.batches(study, self.name, model))
+            for model, batches in batches_by_model(analysis, study, self.name).items()
         }
         arguments = planner.arguments(study)
         blocks = planner.blocks(study) if hasattr(planner, "blocks") else []

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, FitCount, fixed
 from ehrdrift.study.adaptation import Adaptation
 from ehrdrift.study.study import Study
 
@@ -43,23 +43,25 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
     settings = study.analyses.adaptation
     assert settings
     blocks = [f"groups.{name}" for name in settings.network.groups_among(study.groups)]
+    target, seeds = {"target": settings.target}, settings.seeds
     search = tuple(
-        Batch(f"search-{n}", f"{FITS}:run_candidate", blocks, {"target": settings.target}, (), each)
+        Batch(f"search-{n}", f"{FITS}:run_candidate", blocks, target, model=each, fits=fixed(1))
         for n, each in enumerate(settings.candidates(study.seed))
     )
 
-    def experiment(arm: Arm, function: str, /, **own: Any) -> Batch:
-        shared = {"target": settings.target, "seeds": settings.seeds}
-        return Batch(
-            arm.batch, f"{FITS}:{function}", blocks, shared | own, search, settings.network
-        )
+    def experiment(arm: Arm, function: str, fits: FitCount, /, **own: Any) -> Batch:
+        run, given = f"{FITS}:{function}", target | {"seeds": seeds} | own
+        return Batch(arm.batch, run, blocks, given, search, settings.network, fits=fits)
 
     return [
         *search,
-        experiment(OLDEST, "run_oldest"),
-        experiment(IN_PERIOD, "run_in_period"),
+        experiment(OLDEST, "run_oldest", fixed(seeds)),
+        experiment(IN_PERIOD, "run_in_period", lambda later: seeds * later),
         *(
-            experiment(arm, "run_arm", arm=arm, penalties=penalties)
+            # The first seed tries every penalty, and the others take the best.
+            experiment(
+                arm, "run_arm", fixed(len(penalties) + seeds - 1), arm=arm, penalties=penalties
+            )
             for arm, penalties in ({POOLED: (0.0,)} | robust_arms(settings)).items()
         ),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, fits_to_train, fixed
 from ehrdrift.study.study import Study
 
 TABLES = ("subsets", "shapley", "contrasts", "durable", "interactions", "outages")
@@ -36,6 +36,7 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
                 # Wherever it ends with all the groups so far, so that a new group changes no batch.
                 "outages": run.stop.bit_count() == 1,
             },
+            fits=fixed(len(run) * study.refits * fits_to_train(study.models[model])),
         )
         for run in coalition_runs(len(blocks), settings.subsets_per_job)
     ]

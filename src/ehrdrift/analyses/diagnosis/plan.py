@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch, baseline
+from ehrdrift.analyses.batches import Batch, baseline, fits_to_train, fixed
 from ehrdrift.study.study import Study
 
 TABLES = ("findings", "stories", "curves", "models")
@@ -17,7 +17,16 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
         blocks = [*blocks, *(f"groups.{name}" for name in study.groups)]
     run = "ehrdrift.analyses.diagnosis.examination:run_examination"
     settings = study.analyses.diagnosis.model_dump()
-    return [Batch("diagnosis", run, blocks, settings, after=(baseline(study, model),))]
+    fits = fixed(_stand_in_fits(study, model))
+    return [Batch("diagnosis", run, blocks, settings, after=(baseline(study, model),), fits=fits)]
+
+
+def _stand_in_fits(study: Study, model: str) -> int:
+    """Given scores are imitated, and a model that has no held-out rows is refitted."""
+    if study.models[model].given:
+        return 1
+    holds_none_out = study.refits == 1 and study.reference == "first_period"
+    return fits_to_train(study.models[model]) if holds_none_out else 0
 
 
 def arguments(study: Study) -> dict[str, Any]:

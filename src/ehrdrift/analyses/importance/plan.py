@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch, baseline
+from ehrdrift.analyses.batches import Batch, baseline, fixed
 from ehrdrift.study.study import Study
 
 TABLES = ("features", "bands", "distributions")
@@ -12,7 +12,8 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
     if not study.models[model].boosted:
         return []
     run = "ehrdrift.analyses.importance.contributions:run_contributions"
-    return [Batch("contributions", run, study.blocks_of(model), after=(baseline(study, model),))]
+    after = (baseline(study, model),)
+    return [Batch("contributions", run, study.blocks_of(model), after=after, fits=fixed(0))]
 
 
 def blocks(study: Study) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch, baseline
+from ehrdrift.analyses.batches import Batch, FitCount, baseline, fits_to_train
 from ehrdrift.study.retraining import Policy
 from ehrdrift.study.study import Study
 
@@ -41,16 +41,23 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
         sharing[SAME_SIZE] = [cumulative]
     found = [baseline(study, model)]
     for name, policies in sharing.items():
-        shared = _batch_arguments(name, policies) | {"delay": settings.delay.total_seconds()}
+        shared = _batch_arguments(name, policies)
+        shared["delay"] = settings.delay.total_seconds()
         after = (found[0],) if policies[0].update == "fine_tune" else ()
         # A window that keeps growing takes far the longest, so its steps are dealt out.
         jobs = 1 if after or policies[0].window or name == SAME_SIZE else 2
         run, blocks = "ehrdrift.analyses.retraining.fits:run_updates", study.blocks_of(model)
-        found += (
-            Batch(f"{name}{PART}{job}", run, blocks, shared | {"job": job, "jobs": jobs}, after)
-            for job in range(jobs)
-        )
+        each = study.refits * (1 if after else fits_to_train(own))  # tuning tries no grid
+        for job in range(jobs):
+            fits = _fit_count(each, shared["policy"].every, job, jobs)
+            dealt = shared | {"job": job, "jobs": jobs}
+            found.append(Batch(f"{name}{PART}{job}", run, blocks, dealt, after, fits=fits))
     return found
+
+
+def _fit_count(each: int, every: int, job: int, jobs: int) -> FitCount:
+    """No update comes before the first later period, as there is nothing new to learn from."""
+    return lambda later: each * len(range(job, (later - 1) // every, jobs))
 
 
 def _batch_arguments(name: str, policies: list[Policy]) -> dict[str, Any]:
