@@ -1,5 +1,8 @@
 """What a user sees on the terminal."""
 
+import subprocess
+import sys
+
 import pytest
 
 from checkouts import Checkout
@@ -80,6 +83,23 @@ def test_names_with_spaces_and_accents_run_to_the_report(checkout):
     study["groups"] = {"vital signs": {"columns": ["steady"]}}
     checkout.run(study | {"output": "my results/it's here"})
     assert "décès à 30 jours" in (checkout.root / "my results/it's here/report.html").read_text()
+
+
+def test_accents_in_an_ascii_locale(checkout):
+    study = table_study(checkout.root, drifting_table(300), analyses={})
+    snakemake = checkout.command(study | {"tasks": {"décès": {"label": "y"}}})
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+
+    def finished(command):
+        environment = checkout.environment | locale
+        return subprocess.run(command, cwd=checkout.root, env=environment, capture_output=True)
+
+    refusal = finished(snakemake).stderr
+    assert b"cannot name a file in this locale. Set PYTHONUTF8=1." in refusal
+    assert b"Traceback" not in refusal
+    run = finished([sys.executable, "-m", "ehrdrift", "run", "study.yaml", "--cores", "1"])
+    assert (run.returncode, run.stdout.decode().split()[0]) == (0, "décès")
+    assert (checkout.root / "results/study/décès/cohort.parquet").exists()
 
 
 def test_the_papers_study_plans_127_subsets_of_three_tasks(checkout):

@@ -13,6 +13,10 @@ from ehrdrift.errors import StudyError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None and sys.getfilesystemencoding() == "ascii":
+        # Names from the study become folders and printed text. The jobs inherit the setting.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     parser = _parser()
     options, rest = parser.parse_known_args(arguments)
     if rest and options.command != "run":

@@ -1,6 +1,7 @@
 """What every part of a study file shares: strict keys, names, lists and durations."""
 
 import re
+import sys
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 
@@ -40,6 +41,8 @@ def _safe_name(name: str) -> str:
         raise ValueError(
             f"'{name}' cannot name a file. Use up to 60 letters, digits, spaces, '_' and '-'."
         )
+    if b"?" in name.encode(sys.getfilesystemencoding(), "replace"):
+        raise ValueError(f"'{name}' cannot name a file in this locale. Set PYTHONUTF8=1.")
     return name
 
 
