@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ehrdrift.cli.printing import counted
-from ehrdrift.cli.proposing.columns import read_columns
-from ehrdrift.cli.proposing.events import folder_study, long_table_study, meds_study
+from ehrdrift.cli.proposing.columns import read_table
+from ehrdrift.cli.proposing.events import folder_study, meds_study
+from ehrdrift.cli.proposing.long_tables import long_table_study
 from ehrdrift.cli.proposing.tables import table_study
 from ehrdrift.cli.proposing.writing import DOUBT
 from ehrdrift.errors import StudyError
@@ -15,8 +16,6 @@ from ehrdrift.study.files import TABLE_SUFFIXES, files_matching, table_files
 
 SCHEMA = Path(__file__).resolve().parents[1] / "study/schema.json"
 MEDS_COLUMNS = {"subject_id", "time", "code"}
-PERIODS = "periods: year  # or half, quarter, month"
-TRAINING = "# train_until: 2019  # the last year to train on; by default, the first period"
 
 
 def init(data: str, destination: Path) -> None:
@@ -39,21 +38,22 @@ def _proposal(path: str) -> Iterator[str]:
         for kind, schema in (("mimic", mimic), ("omop", omop)):
             if table_files(path, schema.REQUIRED_TABLES).keys() >= set(schema.REQUIRED_TABLES):
                 yield from folder_study(kind, path)
-                # MIMIC dates a stay only to three years, which are its periods.
-                yield from [TRAINING] if kind == "mimic" else [PERIODS, TRAINING]
                 return
         folder = glob.escape(path)
         parquet = files_matching(f"{folder}/data/**/*.parquet")
         parquet = parquet or files_matching(f"{folder}/*.parquet")
-        if parquet and {column.name for column in read_columns(str(parquet[0]))} >= MEDS_COLUMNS:
-            yield from (*meds_study(path), TRAINING)
+        if parquet and _header(parquet[0]) >= MEDS_COLUMNS:
+            yield from meds_study(path)
             return
         path = _pattern_in(path)
         if len(files := files_matching(path)) > 1:
             yield f"# {DOUBT} are all {len(files)} files parts of one table, with no row twice?"
-    columns = read_columns(path)
-    yield from long_table_study(path, columns) or table_study(path, columns)
-    yield from (PERIODS, TRAINING)
+    table = read_table(path)
+    yield from long_table_study(table) or table_study(table)
+
+
+def _header(file: Path) -> set[str]:
+    return {column.name.lower() for column in read_table(str(file)).columns}
 
 
 def _pattern_in(folder: str) -> str:
@@ -63,11 +63,13 @@ def _pattern_in(folder: str) -> str:
         if len(files) == 1 and len(files_matching(str(Path(glob.escape(folder), "*.csv*")))) <= 1:
             return str(files[0])
         if len(files) > 1:
-            ends = ({c.name.lower() for c in read_columns(str(files[n]))} for n in (0, -1))
-            first, last = ends
+            first, last = _header(files[0]), _header(files[-1])
             if 2 * len(first & last) > len(first | last):
                 return pattern
-    raise StudyError(
-        f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. "
-        "Name a file in it, or unzip it first."
-    )
+    inside = files_matching(str(Path(glob.escape(folder), "*")))
+    usable = [file for file in inside if file.name.endswith((*TABLE_SUFFIXES, ".xlsx", ".zip"))]
+    fix = "Name a file in it."
+    if largest := max(usable, key=lambda file: file.stat().st_size, default=None):
+        is_zip = largest.suffix == ".zip"
+        fix = f"Unzip '{largest}' first." if is_zip else f"Name a file in it, such as '{largest}'."
+    raise StudyError(f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. {fix}")

@@ -1,23 +1,27 @@
-"""Proposes a study of events: a long table, MEDS, MIMIC-IV or OMOP."""
+"""Proposes a study of events: MEDS, MIMIC-IV or OMOP, and the groups of a long table."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import re
+from collections.abc import Iterator
 
 import pandas as pd
 
-from ehrdrift.cli.proposing.columns import Column
+from ehrdrift.cli.proposing import names
+from ehrdrift.cli.proposing.columns import words_of
 from ehrdrift.cli.proposing.groups import CodeFamily, code_groups
-from ehrdrift.cli.proposing.tables import data_lines, subject_columns, time_columns
-from ehrdrift.cli.proposing.writing import DOUBT, doubted, quoted
+from ehrdrift.cli.proposing.times import PERIODS, SHIFTED, TRAINING
+from ehrdrift.cli.proposing.writing import DOUBT, doubted, flow, quoted
 from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.registry import EVENT_SOURCES, load
 from ehrdrift.sources.concepts import Concepts
+from ehrdrift.sources.folder_tables import scan
 from ehrdrift.sql import connect
-from ehrdrift.study.data import LongTableData, MedsData
+from ehrdrift.study.data import LongTableData, MedsData, OmopData
 
-CODE = r"_(code|item|itemid|concept|variable|test|event|parameter|measurement)(_name|_id|_code)?_$"
-VALUE = r"_(value|valuenum|result)_"
-MOST_COLUMNS = 8  # of a long table
+SURVEY = """
+    SELECT code, count(*) AS events, count(time) AS timed, count(numeric_value) AS valued
+    FROM ({events}) WHERE code NOTNULL GROUP BY code ORDER BY events DESC, code"""
+ENDS = {"admission": names.ADMISSION, "discharge": names.DISCHARGE}
+REAL_DATES = f"# {DOUBT} are the dates real? A shift for each patient would blur or hide any drift."
 OF_STAYS = ("admission", "discharge", "icu_admission", "icu_discharge", "death")
 TASKS = (
     doubted("tasks:", "what is predicted, and when? These are made at admission"),
@@ -31,54 +35,53 @@ def folder_study(kind: str, path: str) -> Iterator[str]:
     yield from ("data:", f"  format: {kind}", f"  path: {quoted(path)}", *TASKS)
     yield "  # sepsis: {outcome: sepsis3, stay: icu, at: 4h, within: 7d}"
     yield "# The groups of features are built in. `ehrdrift check` shows them."
+    if kind == "mimic":  # it dates a stay only to three years, which are its periods
+        yield TRAINING
+    else:
+        yield from SHIFTED if _has_shifted_visits(path) else (REAL_DATES, PERIODS, TRAINING)
+
+
+def _has_shifted_visits(path: str) -> bool:
+    files = OmopData(format="omop", path=path).tables()["visit_occurrence"]
+    with connect() as db:
+        return is_shifted(
+            db, scan(db, files, {"visit_start_date": "TIMESTAMP"}), "visit_start_date"
+        )
 
 
 def meds_study(path: str) -> Iterator[str]:
     yield from ("data:", "  format: meds", f"  path: {quoted(path)}")
-    yield from _from_codes(MedsData(format="meds", path=path))
-
-
-def long_table_study(path: str, columns: Sequence[Column]) -> Iterator[str] | None:
-    """None unless the table has one row an event."""
-    subject = next(iter(subject_columns(columns)), None)
-    code = next((column for column in columns if column.is_called(CODE)), None)
-    value = next((column for column in columns if column.is_called(VALUE)), None)
-    has_label = any(
-        len(column.counts) == 2 and column not in (subject, code, value) and not column.is_date
-        for column in columns
-    )
-    if not (subject and code) or has_label or len(columns) > MOST_COLUMNS:
-        return None
-    times, doubt = time_columns(path, columns)
-    named = {"subject": subject.name, "code": code.name} | ({"value": value.name} if value else {})
-    data = LongTableData.model_validate(
-        {"format": "events", "path": path, "time": [column.name for column in times]} | named
-    )
-    keys = (f"  {key}: {quoted(name)}" for key, name in named.items())
-    return iter([*data_lines("events", path, columns, times, doubt), *keys, *_from_codes(data)])
-
-
-def _from_codes(data: MedsData | LongTableData) -> Iterator[str]:
-    files: list[Path] = data.files()
+    data = MedsData(format="meds", path=path)
     with connect() as db:
         db.execute("CREATE TABLE names (code VARCHAR, name VARCHAR)")
-        events = load(EVENT_SOURCES[data.format])(db, data, files)
-        codes = db.execute(f"""
-            SELECT code, count(*) AS events, count(time) AS timed, count(numeric_value) AS valued
-            FROM ({events}) WHERE code NOTNULL GROUP BY code ORDER BY events DESC, code""").df()
+        events = load(EVENT_SOURCES[data.format])(db, data, data.files())
+        codes = db.execute(SURVEY.format(events=events)).df()
         shifted = is_shifted(db, f"({events})", "time")
-    concepts = Concepts(data, list(codes.code))
     if shifted:
-        yield f"  # {DOUBT} the dates are shifted. For MIMIC, real years come from its own table:"
-        yield "  # patients: mimiciv/hosp/patients.csv.gz"
-    if absent := [name for name in OF_STAYS[:2] if not concepts.codes(name)]:
-        yield doubted("  concepts:", "name the codes that open and close a stay")
-        yield from (f"    {name}: [your_{name}_code]" for name in absent)
+        yield "  # patients: mimiciv/hosp/patients.csv.gz  # gives a copy of MIMIC its real years"
+    yield from study_of_codes(data, codes)
+    yield from SHIFTED if shifted else (PERIODS, TRAINING)
+
+
+def study_of_codes(data: MedsData | LongTableData, codes: pd.DataFrame) -> Iterator[str]:
+    """`codes` has the columns of SURVEY."""
+    concepts = Concepts(data, list(codes.code))
+    guessed = {name: _named_like(name, codes) for name in ENDS if not concepts.codes(name)}
+    if guessed:
+        yield doubted("  concepts:", "which codes open and close a stay?")
+        for name, found in guessed.items():
+            yield f"    {name}: {flow(found or [f'your_{name}_code'])}"
     yield from TASKS
     yield doubted("groups:", "how far back should each look? Drift is traced to these groups")
-    of_stays = [code for name in OF_STAYS for code in concepts.codes(name)]
+    of_stays = [code for name in OF_STAYS for code in guessed.get(name) or concepts.codes(name)]
     codes.loc[codes.code.isin(concepts.codes("birth")), "timed"] = 0
     yield from code_groups(_families(codes[~codes.code.isin(of_stays)]))
+
+
+def _named_like(end: str, codes: pd.DataFrame) -> list[str]:
+    """The commonest such code without values, which a weight at admission would have."""
+    plain = codes.code[codes.valued == 0]
+    return [code for code in plain if re.search(ENDS[end], words_of(code.split("//")[-1]))][:1]
 
 
 def _families(codes: pd.DataFrame) -> dict[str, CodeFamily]:

@@ -7,18 +7,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ehrdrift.cli.proposing.columns import Column
+from ehrdrift.cli.proposing.names import CODED, DIAGNOSES, GROUPS
 from ehrdrift.cli.proposing.writing import DOUBT, as_name, doubted, flow, mentioned
 
 MOST_GROUPS = 7  # each further one doubles the time of attribution
 MOST_UNNAMED, FEWEST_CODES, FEWEST_WITH_PREFIX = 30, 20, 3
-BY_NAME = {
-    "demographics": r"^_(patient_|pt_)?(age|sex|gender|race|ethnic)(ity|eth|_years|_group)?_$",
-    "vitals": r"_(vitals?\d*|pulse|hr|heart_?rate|resp(r|iratory)?|rr|temp(f|c|erature)?|spo2|o2sat"
-    r"|popct|[sd]bp|bp|bpsys|bpdias|map|weight|height|bmi|gcs)_",
-    "labs": r"_(labs?\d*|creat\w*|bun|urea|sodium|potassium|glucose|lactate|wbc|hgb|ha?emoglobin"
-    r"|platelets?|bilirubin\w*|albumin|crp|inr|troponin|cholesterol|hdl|ldl|hba1c|alt|ast)_",
-}
-CODED = r"icd|diag|_dx|proc|cpt|drug|_med|atc|code"
 USUAL = re.compile("lab|vital|measure|diagnos|condition|medic|drug|proced", re.IGNORECASE)
 
 
@@ -39,7 +32,7 @@ def column_groups(features: Sequence[Column], order: Sequence[str]) -> Iterator[
 
     coded = _bags_of_codes(features)
     pooled = {column.name for bag in coded.values() for column in bag}
-    for name, pattern in BY_NAME.items():
+    for name, pattern in GROUPS.items():
         named = (c for c in left.values() if c.is_called(pattern) and c.name not in pooled)
         take(name, "columns", [c for c in named if name == "demographics" or len(c.counts) > 2])
     for stem, bag in coded.items():
@@ -80,7 +73,11 @@ def _bags_of_codes(features: Sequence[Column]) -> dict[str, list[Column]]:
             return many and (looks_so or others > 0)
         return many and looks_so and others > 0
 
-    return {stem: own for stem, own in numbered.items() if holds_codes(own[0], len(own) - 1)}
+    bags = {stem: own for stem, own in numbered.items() if holds_codes(own[0], len(own) - 1)}
+    # Main and further diagnoses share a coding system, and Shapley values would split its blame.
+    if len(alike := [stem for stem, own in bags.items() if own[0].is_called(DIAGNOSES)]) > 1:
+        bags["diagnoses"] = [column for stem in alike for column in bags.pop(stem)]
+    return bags
 
 
 def _as_ranges(names: Sequence[str], order: Sequence[str]) -> Iterator[str]:

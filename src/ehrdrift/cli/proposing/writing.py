@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import yaml
@@ -14,7 +15,8 @@ MOST_LISTED = 8
 def quoted(text: str) -> str:
     if re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and text.lower() not in NOT_TEXT:
         return text
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+    style = "'" if '"' in text and text.isprintable() else '"'
+    return yaml.safe_dump(text, default_style=style, allow_unicode=True, width=math.inf).strip()
 
 
 def flow(names: Iterable[str]) -> str:
@@ -30,7 +32,13 @@ def doubted(line: str, doubt: str) -> str:
     return f"{line}  # {DOUBT} {doubt}" if doubt else line
 
 
+def unaccented(text: str) -> str:
+    """Only Latin letters lose their marks: in other scripts a mark can make another letter."""
+    apart = unicodedata.normalize("NFD", text)
+    return unicodedata.normalize("NFC", re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", apart))
+
+
 def as_name(text: str) -> str:
     """What can name a task or group, and so a folder."""
-    name = re.sub(r"[\W_]+", "_", text.lower()).strip("_")[:40].rstrip("_")
+    name = re.sub(r"[\W_]+", "_", unaccented(text).lower()).strip("_")[:40].rstrip("_")
     return quoted(name if name not in ("", "figures", "simulated") else "outcome")
