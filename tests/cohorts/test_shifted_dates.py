@@ -93,6 +93,9 @@ def test_shifted_events_give_a_cohort_with_every_stay_and_say_so(tmp_path):
     )
     assert run.cohort().label.count() == 8
     assert run.table("description/periods").shifted.all()
+    decayed, _, action = (own["text"] for own in run.summary()["tasks"]["t"] if own["headline"])
+    assert decayed.startswith("It cannot be judged: the dates were shifted")
+    assert action == "Repeat with real dates."
 
 
 def test_shifted_dates_give_no_drift_curve(tmp_path):

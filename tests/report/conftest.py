@@ -40,3 +40,22 @@ def odd(tmp_path_factory, odd_names):
         bootstraps=40,
     )
     return run_study(folder, skip=(), **study)
+
+
+@pytest.fixture(scope="session")
+def five_tasks(tmp_path_factory):
+    """Of two models, the second has decayed, and for all but the second task."""
+    folder, table = tmp_path_factory.mktemp("five"), drifting_table(1500)
+    table["rare"] = table.steady + np.random.default_rng(0).logistic(size=len(table)) > 3.5
+    labels = {"mortality": "y", "sepsis": "rare", "long stay": "y", "aki": "y", "readmission": "y"}
+    study = table_study(
+        folder,
+        table,
+        tasks={name: {"label": label} for name, label in labels.items()},
+        groups={name: {"columns": [name]} for name in ("steady", "fragile")},
+        models={"vendor": {"type": "scores", "column": "risk"}, "logistic": {}},
+        analyses=["decay", "attribution"],
+        refits=1,
+        bootstraps=40,
+    )
+    return run_study(folder, skip=("figures",), **study)

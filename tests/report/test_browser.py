@@ -55,6 +55,20 @@ def test_the_three_answers_are_on_the_first_screen(opened):
     assert max(bottoms) <= DESKTOP[1]
 
 
+def test_five_tasks_are_answered_on_the_first_screen(browser, five_tasks):
+    page = browser.new_page(viewport=dict(zip(("width", "height"), DESKTOP, strict=True)))
+    page.goto((five_tasks.output / "report.html").as_uri())
+    bottoms = each(page, ".glance td", "e.getBoundingClientRect().bottom")
+    assert len(bottoms) == 5 * 3
+    assert max(bottoms) <= DESKTOP[1]
+    reached = each(page, ".glance a", "document.querySelector(e.hash + ' h2').textContent")
+    assert reached == each(page, ".glance a", "e.textContent")
+    page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0]
+    assert min(each(page, ".glance td", "e.offsetWidth")) > 0.8 * PHONE[0]
+    page.close()
+
+
 def test_the_contents_lead_to_every_section(opened):
     page = opened(*DESKTOP)
     reached = each(page, "nav a", "document.querySelector(e.hash + ' h2').textContent")

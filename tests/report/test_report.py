@@ -1,6 +1,7 @@
 """The page and the summary: what they say, on clear cases and on awkward ones."""
 
 import re
+from html import unescape
 
 import pytest
 from matplotlib.figure import Figure
@@ -197,6 +198,25 @@ def test_simulated_data_is_marked_everywhere(tmp_path, monkeypatch):
     assert {title.endswith("(simulated data)") for title in titles} == {True}
     tables = [path.read_text().splitlines() for path in run.output.glob("over*/**/*.csv")]
     assert {row.rpartition(",")[2] for rows in tables for row in rows[1:]} == {"simulated"}
+
+
+def test_several_tasks_open_with_a_row_for_the_gravest_model_of_each(five_tasks, broken):
+    [table] = re.findall(r'<table class="prose glance">.*?</table>', page(five_tasks), re.S)
+    rows = [re.findall(r">([^<>\n]+)</(?:a|span|td)>", row) for row in table.split("<tr")[2:]]
+    assert [row[0] for row in rows] == list(five_tasks.plan.study.tasks)
+    verdicts = five_tasks.table("decay/verdicts").set_index(
+        ["model", "metric", "subgroup", "period"]
+    )
+    auroc = verdicts.loc["logistic", "auroc", "all", "2017"]
+    _, model, decayed, why, action = map(unescape, rows[0])
+    assert decayed.startswith(
+        f"Yes. In 2017, AUROC {auroc.value:.3f}, from {auroc.reference_value:.3f}"
+    )
+    assert (model, why, action) == ("logistic", "The data in fragile.", "Review the model's use.")
+    assert rows[1][2].startswith("The data cannot tell.")
+    assert (rows[1][1], rows[1][3]) == ("vendor", "No overall decay is shown.")
+    assert "it performs poorly" in rows[1][4]  # its risks are those of a commoner outcome
+    assert '<table class="prose glance">' not in page(broken)
 
 
 def test_a_few_days_of_a_new_year_do_not_blur_the_headline(tmp_path):

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from ehrdrift.registry import ANALYSES, load
 from ehrdrift.report.brief.answers import brief
+from ehrdrift.report.brief.glance import glance
 from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.methods import methods
 from ehrdrift.report.parts import Section, TaskResults
@@ -68,6 +69,7 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         leak_advice=ADVICE,
         warnings=found[going_live][tasks[0].name],
         briefs=briefs,
+        glances={task.name: glance(task, details[task.name]) for task in tasks},
         methods=methods(study),
         versions=versions,
     )

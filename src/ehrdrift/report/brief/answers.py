@@ -14,17 +14,21 @@ GRAVEST_FIRST: tuple[Tone, ...] = ("decayed", "unclear", "stable", "neutral")
 
 def brief(task: TaskResults, answers: Sequence[Answer]) -> list[Answer]:
     """Only the first has a tone, which is `decayed` if any model is: exit codes rest on that."""
-    models = [
-        Findings(task, model, [answer for answer in answers if answer.model in (model, None)])
-        for model in task.study.models
-    ]
-    models.sort(key=lambda own: GRAVEST_FIRST.index(own.tone))
+    models = gravest_first(task, answers)
     facts = {"verdicts": {own.model: own.tone for own in models if own.verdicts}}
     return [
         Answer("Has it decayed?", _lines(verdict, models), None, models[0].tone, facts, True),
         Answer("Why?", _lines(cause, models), headline=True),
         Answer("What should be done?", _lines(action, models), headline=True),
     ]
+
+
+def gravest_first(task: TaskResults, answers: Sequence[Answer]) -> list[Findings]:
+    models = (
+        Findings(task, model, [answer for answer in answers if answer.model in (model, None)])
+        for model in task.study.models
+    )
+    return sorted(models, key=lambda own: GRAVEST_FIRST.index(own.tone))
 
 
 def _lines(say: Callable[[Findings], str], models: Sequence[Findings]) -> str:

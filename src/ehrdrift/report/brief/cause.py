@@ -1,6 +1,7 @@
 """Why? In a few plain sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ehrdrift.report.brief.findings import Findings
 from ehrdrift.report.sections import diagnosis_words as words
@@ -10,6 +11,8 @@ EXPLAINING = ("attribution", "diagnosis")
 
 
 def cause(own: Findings) -> str:
+    if own.has_shifted_dates:
+        return "It cannot be examined on shifted dates."
     if own.verdicts and own.tone != "decayed":
         return " ".join(["No overall decay is shown.", *_change(own)])
     found = [*_blame(own), *_change(own)]
@@ -18,26 +21,45 @@ def cause(own: Findings) -> str:
     return " ".join(found) or _nothing_found(own)
 
 
+def cause_gist(own: Findings) -> str:
+    if own.verdicts and own.tone != "decayed":
+        return "No overall decay is shown." + " Its data has changed." * bool(own.changes)
+    found = ["Perhaps successful treatment."] * own.may_be_treatment
+    if facts := _blamed(own):
+        found.append(f"The data in {joined(facts['blamed'])}.")
+    for story in own.changes[:1]:
+        found.append(f"A change {_affects(own, story)} it: {_what(own, story)}.")
+    examined = any(name in own.task.tables for name in EXPLAINING)
+    return " ".join(found) or ("No cause is shown." if examined else "Not examined.")
+
+
+def _blamed(own: Findings) -> dict[str, Any] | None:
+    return next((a.facts for a in own.answers if "blamed" in a.facts and a.tone == "decayed"), None)
+
+
 def _blame(own: Findings) -> Iterator[str]:
-    for answer in own.answers:
-        if "blamed" in answer.facts and answer.tone == "decayed":
-            facts = answer.facts
-            yield (
-                f"The data in {joined(facts['blamed'])} is blamed for a worse "
-                f"{title(facts['metric'])} in {when(facts['period'])}."
-            )
-            return
+    if facts := _blamed(own):
+        yield (
+            f"The data in {joined(facts['blamed'])} is blamed for a worse "
+            f"{title(facts['metric'])} in {when(facts['period'])}."
+        )
 
 
 def _change(own: Findings) -> Iterator[str]:
     if not (changes := own.changes):
         return
     story = changes[0]
-    what = words.headline(story, words.members(own.task.tables["diagnosis"]["findings"], story))
-    what = what[0].lower() + what[1:] if what.startswith(f"In {story.group}, ") else what
-    affect = "may affect" if story.basis == "supposed" or own.fact("stand_in") else "affects"
     which = "A change in the data" if len(changes) == 1 else "The main change in the data that"
-    yield f"{which} {affect} it: {what} {words.dates(story)}."
+    yield f"{which} {_affects(own, story)} it: {_what(own, story)} {words.dates(story)}."
+
+
+def _what(own: Findings, story: Any) -> str:
+    what = words.headline(story, words.members(own.task.tables["diagnosis"]["findings"], story))
+    return what[0].lower() + what[1:] if what.startswith(f"In {story.group}, ") else what
+
+
+def _affects(own: Findings, story: Any) -> str:
+    return "may affect" if story.basis == "supposed" or own.fact("stand_in") else "affects"
 
 
 def _nothing_found(own: Findings) -> str:

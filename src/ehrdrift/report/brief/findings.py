@@ -39,6 +39,10 @@ class Findings:
         return any("value" in facts for facts in self.verdicts.values())
 
     @property
+    def has_shifted_dates(self) -> bool:
+        return bool(self.task.tables["description"]["periods"].shifted.any())
+
+    @property
     def may_be_treatment(self) -> bool:
         """Whether it is decayed in a period when clinicians were acting on a model."""
         return any(own["verdict"] == "decayed" and own["live"] for own in self.verdicts.values())

@@ -26,11 +26,25 @@ STATES = {
 
 
 def verdict(own: Findings) -> str:
+    if own.has_shifted_dates:
+        return "It cannot be judged: the dates were shifted, so there is no calendar time."
     if not own.verdicts:
         return "It was not judged, as the study leaves out the decay analysis."
     if not own.is_judged:
         return next(a.text for a in own.answers if {"metric", "verdict"} <= a.facts.keys())
     return " ".join([OPENINGS[own.tone], *_levels(own), *_caveats(own)])
+
+
+def verdict_gist(own: Findings) -> str:
+    if not own.verdicts:
+        return "Not judged: the dates were shifted." if own.has_shifted_dates else "Not judged."
+    grounds = [f for f in own.verdicts.values() if "value" in f and f["verdict"] == own.tone]
+    if not grounds:
+        return OPENINGS["unclear"]
+    # Every decay of that period is named, as the first need not be the largest.
+    period = grounds[0]["period"]
+    shown = [f for f in grounds if f["period"] == period] if own.tone == "decayed" else grounds[:1]
+    return f"{OPENINGS[own.tone]} In {when(period)}, {'; '.join(map(_size, shown))}."
 
 
 def _levels(own: Findings) -> Iterator[str]:
