@@ -108,6 +108,26 @@ def test_a_labels_name_says_when_it_is_known(visits, label, hours):
     assert task.within == (hours and timedelta(hours=hours))
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("died", ["yes", "no", "no", "unknown"]),
+        ("Status", ["verstorben", "nicht verstorben", "verlegt", "unbekannt"]),
+        ("discharge_disposition", ["Expired", "Home", "Rehab", "Still a patient"]),
+    ],
+)
+def test_an_outcome_among_several_values(visits, name, values):
+    visits[name] = np.resize(values, ROWS)
+    [task] = proposed(visits.rename(columns={"y": "smoker"})).tasks.values()
+    assert (task.label, task.positive) == (name, (values[0],))
+    assert set(task.negative) == set(values[1:3])
+
+
+def test_a_blood_pressure_in_one_cell_is_no_category(visits):
+    study = proposed(visits.assign(bp=(100 + visits.index % 40).astype(str) + "/80"))
+    assert "vitals" not in study.groups
+
+
 def test_what_follows_an_admission_is_no_feature_of_its_prediction(visits):
     table = visits.rename(columns={"y": "admitted"}).assign(admit_ward=visits.index % 5)
     assert members(proposed(table))["other"] == ("steady", "fragile", "noise")

@@ -42,10 +42,17 @@ AFTERWARDS = (
 )
 BEFOREHAND = r"_(prior|prev|previous|past|hx|history|antecedente?s?|previ[oa]s?)_"
 BEFOREHAND += r"|_(source|type|from)_"
-HAPPENED = rf"{DEATH}|^_(ja|j|oui|o|si|s|wahr|vrai|verdadero|positiv[eo]?|positif|admitted)_$"
+HAPPENED = (
+    rf"{DEATH}|^_(ja|j|oui|o|si|s|wahr|vrai|verdadero|positiv[eo]?|positif|admitted|yes|y|true|1)_$"
+)
+DID_NOT_HAPPEN = r"^_(no|n|non|nein|not|nicht|false|0)_"
+UNKNOWN = r"unk|unbekannt|inconnu|desconoc|missing|still|pending|^_$"
+DISPOSITION = rf"disp|destin|status|{DISCHARGE}"
 
 SCORE = r"_(risk|score|probability|prob|prediction|pred|risiko\w*|risque|riesgo|probabili\w+)_"
-OF_A_MODEL = r"_(model|vendor|prob\w*|pred|predicted|prediction|risk_score)_|^_(score|risk)_$"
+OF_A_MODEL = (
+    r"_(model|vendor|prob\w*|pred|predicted|prediction|risk_(score|pct|percent))_|^_(score|risk)_$"
+)
 BESIDE_A_SCORE = r"_(alert|alarm|alerta|alerte|version|threshold)_"
 
 GROUPS = {

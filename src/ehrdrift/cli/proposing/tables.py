@@ -107,6 +107,8 @@ def _why_no_feature(column: Column, label: Column | None, has_scores: bool) -> s
         return "coming from that model"
     if _is_afterwards(column, label):
         return AFTERWARDS
+    if column.share(r"\d{2,3} ?/ ?\d{2,3}") > 0.9:
+        return "two numbers in one cell, which `data.query` can split"
     return "dates or ids" if column.is_date or column.is_identifier else ""
 
 
