@@ -45,6 +45,16 @@ def test_values_equal_mean_imputing_then_scaling(seed):
     np.testing.assert_allclose(found, pipeline.transform(values[TEST]), atol=1e-5)
 
 
+def test_only_complete_columns_of_0_and_1_become_sparse_flags():
+    values = np.random.default_rng(0).integers(0, 2, (50, 3)).astype(float)
+    values[0, 1], values[0, 2] = np.nan, 2
+    block = block_of(values, ["value"] * 3)
+    found = fit_sparse(block, TRAIN, binary_as_flags=True).transform(block, TEST)
+    np.testing.assert_array_equal(found[:, 0].toarray().ravel(), values[TEST, 0])
+    assert found[:, 0].nnz == values[TEST, 0].sum()
+    np.testing.assert_array_equal(found[:, 1:].toarray(), encoded(block)[:, 1:])
+
+
 @given(st.integers(0, 10_000))
 def test_counts_equal_tf_idf_over_the_training_vocabulary(seed):
     counts = random_counts(np.random.default_rng(seed), 8)

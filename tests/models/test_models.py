@@ -97,6 +97,17 @@ def test_lightgbm_is_sized_by_patients_however_often_their_rows_repeat(tmp_path,
     assert often["min_data_in_leaf"] == 12 * once["min_data_in_leaf"]
 
 
+def test_lightgbm_learns_a_strong_flag_that_is_rarer_than_its_bins(tmp_path, table):
+    sick = table[table.y == 1].groupby(table.day.str[:4]).head(48).index
+    flagged = table.assign(noise=table.index.isin(sick).astype(int))
+    trainer = trainer_of(prepared(tmp_path, flagged), "lightgbm")
+    trained = first_fit(trainer, ("noise",))
+    seen = np.setdiff1d(*map(trainer.cohort.select, (trained.fit.rows, trained.fit.validation)))
+    assert trainer.features(trained, seen).nnz < trained.model.booster.params["min_data_in_bin"]
+    scores = scores_in(trainer, 1, ("noise",))
+    assert (scores > scores.min()).sum() == 48
+
+
 def test_logistic_equals_scikit_learn(run):
     trainer = trainer_of(run, "logistic")
     cohort = trainer.cohort

@@ -24,14 +24,14 @@ class SparseEncoder:
     usable_flags: Index
 
     @classmethod
-    def fit(cls, block: Block, rows: Index, fewest_rows: int) -> Self:
+    def fit(cls, block: Block, rows: Index, fewest_rows: int, binary_as_flags: bool) -> Self:
         kept = kept_columns(block, rows)
         levels = Levels.fit(block, rows, kept)
         scaled = np.setdiff1d(kept, levels.columns, assume_unique=True)
         runs = block.runs(rows) if len(levels.columns) else ()
         filled = np.sum([levels.transform(run).getnnz(axis=0) for run in runs], axis=0)
         return cls(
-            Scaler.fit(block, rows, scaled, fewest_rows),
+            Scaler.fit(block, rows, scaled, fewest_rows, binary_as_flags),
             levels,
             np.flatnonzero(filled >= max(fewest_rows, 1)),
         )
@@ -47,11 +47,13 @@ class SparseEncoder:
         return hstack([scaled, flags], format="csr", dtype=np.float32)
 
 
-def fit_sparse(block: Block, rows: Index, fewest_rows: int = 1) -> SparseEncoder | Flattened:
+def fit_sparse(
+    block: Block, rows: Index, fewest_rows: int = 1, binary_as_flags: bool = False
+) -> SparseEncoder | Flattened:
     """A model may have no use for columns that are filled in under `fewest_rows`."""
     if block.steps:
         return Flattened(SequenceEncoder.fit(block, rows))
-    return SparseEncoder.fit(block, rows, fewest_rows)
+    return SparseEncoder.fit(block, rows, fewest_rows, binary_as_flags)
 
 
 class Unchanged:

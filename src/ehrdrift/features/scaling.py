@@ -25,10 +25,16 @@ class Scaler:
     is_count: NDArray[np.bool_]
     usable: Index
     """The columns that are filled often enough for the model to learn from."""
+    drops_zeros: bool
 
     @classmethod
-    def fit(cls, block: Block, rows: Index, columns: Index, fewest_rows: int) -> Self:
-        """Scale these `columns`, each of which is filled in some row, and ignore the others."""
+    def fit(
+        cls, block: Block, rows: Index, columns: Index, fewest_rows: int, binary_as_flags: bool
+    ) -> Self:
+        """Scale these `columns`, each of which is filled in some row, and ignore the others.
+
+        With `binary_as_flags`, a column of nothing but 0 and 1 is not centred, and so is sparse.
+        """
         width = len(block.columns)
         kind = np.where(np.isin(np.arange(width), columns), block.kinds, "ignored")
 
@@ -37,6 +43,11 @@ class Scaler:
             return np.sum(list(sums), axis=0, dtype=np.float64)
 
         filled, centre, spread = column_sums(lambda run: None), np.zeros(width), np.zeros(width)
+        is_binary = np.zeros(width, dtype=bool)
+        if binary_as_flags and (kind == "value").any():
+            binary = column_sums(lambda run: (run.data == 0) | (run.data == 1))
+            is_binary = (kind == "value") & (binary == len(rows))
+            kind[is_binary] = "flag"
         if (kind == "value").any():
             np.divide(column_sums(lambda run: run.data), filled, out=centre, where=kind == "value")
             squares = column_sums(lambda run: (run.data - centre[run.indices]) ** 2)
@@ -46,7 +57,8 @@ class Scaler:
             [np.log((1 + len(rows)) / (1 + filled)) + 1, standardising_weight(centre, spread)],
             default=1.0,
         )
-        return cls(centre, weight, kind == "count", columns[filled[columns] >= fewest_rows])
+        usable = columns[filled[columns] >= fewest_rows]
+        return cls(centre, weight, kind == "count", usable, bool(is_binary.any()))
 
     def transform(self, raw: csr_matrix) -> csr_matrix:
         # NumPy would widen the indices anew for each look-up.
@@ -57,7 +69,10 @@ class Scaler:
             squares = csr_matrix((values**2 * counted, raw.indices, raw.indptr), raw.shape)
             length = np.repeat(np.sqrt(squares @ np.ones(raw.shape[1])), np.diff(raw.indptr))
             np.divide(values, length, out=values, where=counted)
-        scaled = csr_matrix((values.astype(np.float32), raw.indices, raw.indptr), raw.shape)
+        cells = values.astype(np.float32), raw.indices, raw.indptr
+        scaled = csr_matrix(cells, raw.shape, copy=self.drops_zeros)
+        if self.drops_zeros:
+            scaled.eliminate_zeros()
         return scaled if len(self.usable) == raw.shape[1] else scaled[:, self.usable]
 
 

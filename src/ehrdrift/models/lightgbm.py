@@ -20,15 +20,15 @@ from ehrdrift.threads import job_threads
 with hidden("sklearn", "pandas", "pyarrow"):
     import lightgbm
 
+BINS, MOST_TREES, TREES_WITHOUT_VALIDATION, SMALLEST_LEAF = 31, 1000, 50, 20
 FIXED = {
     "objective": "binary",
-    "max_bin": 31,
+    "max_bin": BINS,
     "early_stopping_round": 6,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
 }
-MOST_TREES, TREES_WITHOUT_VALIDATION, SMALLEST_LEAF = 1000, 50, 20
 
 
 def sized_params(training: Examples) -> dict[str, Any]:
@@ -41,9 +41,18 @@ def sized_params(training: Examples) -> dict[str, Any]:
         "learning_rate": float(np.clip(np.sqrt(training.cases) / 125, 0.08, 0.25)),
         "num_leaves": int(np.clip(training.cases // 70, 8, 31)),
         "min_data_in_leaf": SMALLEST_LEAF * training.rows_a_case,
+        # Otherwise a rare code gets a bin for every three rows, and each is searched for a split.
+        "min_data_in_bin": int(np.clip(rows // BINS, 3, 2 * SMALLEST_LEAF)),
         "lambda_l2": 3 * training.rows_a_case,
         "feature_fraction": float(np.clip(rows / (15 * columns), 0.2, 1)),
     }
+
+
+class _Unnamed(lightgbm.Dataset):
+    """LightGBM would read back the names that it made up for the columns, twice a fit."""
+
+    def get_feature_name(self) -> list[str]:
+        return []
 
 
 class LightGBM(Model):
@@ -60,18 +69,17 @@ class LightGBM(Model):
 
     def fit_encoder(self, block: Block, rows: Index) -> Encoder:
         # No split can use a column that is filled in fewer rows than a leaf needs.
-        return fit_sparse(
-            block, rows, fewest_rows=self.params.get("min_data_in_leaf", SMALLEST_LEAF)
-        )
+        fewest_rows = self.params.get("min_data_in_leaf", SMALLEST_LEAF)
+        return fit_sparse(block, rows, fewest_rows, binary_as_flags=True)
 
     def fit(self, training: Examples, validation: Examples | None) -> None:
         trees = MOST_TREES if validation else TREES_WITHOUT_VALIDATION
         params = sized_params(training) | {"num_iterations": trees} | self.params
         if not validation:
             params["early_stopping_round"] = 0
-        rows = lightgbm.Dataset(training.features, training.labels, weight=training.weights)
+        rows = _Unnamed(training.features, training.labels, weight=training.weights)
         watched = [
-            rows.create_valid(held.features, held.labels, weight=held.weights)
+            _Unnamed(held.features, held.labels, weight=held.weights, reference=rows)
             for held in filter(None, [validation])
         ]
         try:
