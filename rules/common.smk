@@ -31,6 +31,7 @@ except StudyError as error:
     print(f"ehrdrift: {error}", file=sys.stderr)
     sys.exit(1)
 
+JOBS = PLAN.graph.jobs_by_rule
 LAYOUT = PLAN.graph.layout
 OUTPUTS = LAYOUT.outputs
 
@@ -58,7 +59,7 @@ def arguments_of(rule):
 
 
 def threads_of(rule):
-    return lambda wildcards: needs.threads(rule, step_of(rule, wildcards))
+    return lambda wildcards: needs.threads(rule, step_of(rule, wildcards), JOBS[rule])
 
 
 def memory_of(rule):

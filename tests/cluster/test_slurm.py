@@ -108,14 +108,15 @@ def test_tables_are_those_of_a_local_run(runs):
 
 def test_each_large_step_is_submitted_once_with_what_it_declares(runs):
     with chdir(runs.slurm.root):
+        graph = Plan(validate_study(STUDY), SCRIPTS).graph
         declared = Counter(
             (
                 rule,
-                resources.threads(rule, step),
+                resources.threads(rule, step, graph.jobs_by_rule[rule]),
                 resources.mem_mb(rule, step, 1),
                 resources.runtime(rule, step, 1),
             )
-            for (rule, _), step in Plan(validate_study(STUDY), SCRIPTS).graph.steps.items()
+            for (rule, _), step in graph.steps.items()
             if rule not in ("figures", "report")
         )
     assert max(threads for _, threads, _, _ in declared) > 1

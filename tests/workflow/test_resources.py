@@ -71,7 +71,7 @@ def test_the_cohort_counts_all_events_features_a_shard_and_a_summary_none(tmp_pa
     steps = planned(tmp_path / "out", data=data)
     [cohort], [summary] = steps["cohort"], steps["summarise_description"]
     assert resources.input_mb("cohort", cohort) == 0
-    assert resources.threads("cohort", cohort) == 1
+    assert resources.threads("cohort", cohort, jobs=1) == 1
 
     if source == "simulated":
         write(f"{steps['events'][0].output}/events.parquet", 530)
@@ -79,9 +79,18 @@ def test_the_cohort_counts_all_events_features_a_shard_and_a_summary_none(tmp_pa
         if not Path(path).exists():
             write(path, 0)
     assert resources.input_mb("cohort", cohort) == 530
-    assert resources.threads("cohort", cohort) == 4
+    assert resources.threads("cohort", cohort, jobs=1) == 4
     assert resources.input_mb("features", steps["features"][0]) == 265
     assert resources.input_mb("summarise_description", summary) == 0
+
+
+def test_a_small_job_gets_more_threads_only_if_few_run_beside_it(tmp_path):
+    write(tmp_path / "meds/data/0.parquet", 12)
+    data = {"format": "meds", "path": str(tmp_path / "meds")}
+    step = planned(tmp_path / "out", data=data)["features"][0]
+    for path in step.inputs:
+        write(path, 0)
+    assert [resources.threads("features", step, jobs) for jobs in (1, 2, 7)] == [3, 2, 1]
 
 
 def test_a_grid_asks_for_more_time_up_to_a_limit(tmp_path):

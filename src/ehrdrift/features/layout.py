@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ehrdrift.features.entries import Column, Entries, Kind
 from ehrdrift.features.fetching import Part, fetch_entries
-from ehrdrift.features.visible import Visible
-from ehrdrift.sql import literal, numbers_list, scalar
+from ehrdrift.features.visible import MICROSECOND, Visible
+from ehrdrift.sql import numbers_list, scalar
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.groups import Occurrences, Statistic
 
@@ -107,7 +107,9 @@ class Layout:
 
     def _seen(self) -> str:
         """Each event that a moment sees, with how many intervals are `nearer` than its own."""
-        passed = (f"(known_at <= prediction_time - {literal(end)})" for end in self.windows[:-1])
+        # In whole numbers, since subtracting an interval from a time is several times as slow.
+        age = "epoch_us(prediction_time) - epoch_us(known_at)"
+        passed = (f"({age} >= {end // MICROSECOND})" for end in self.windows[:-1] if end != "all")
         return f"""
             SELECT sample, number, position, numeric_value::DOUBLE AS value,
                 {" + ".join(["0", *(f"{each}::INTEGER" for each in passed)])} AS nearer,

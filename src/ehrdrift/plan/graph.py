@@ -1,5 +1,6 @@
 """The steps of a run, looked up by rule and wildcards."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,10 @@ class Graph:
         if marker:
             self.markers[marker] = step
         return step
+
+    @property
+    def jobs_by_rule(self) -> Counter[str]:
+        return Counter(rule for rule, _ in self.steps)
 
     @property
     def targets(self) -> list[str]:

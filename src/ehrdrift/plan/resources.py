@@ -28,22 +28,22 @@ COSTS = {
     "table": Cost(1, 2200, 0.1, 10, 0.02),
     "events": Cost(1, 2200, 0.1, 10, 0.02),
     "cohort": Cost(1, 2200, 1.0, 10, 0.05),
-    "features": Cost(50, 2200, 1.5, 10, 0.1),
+    "features": Cost(5, 2200, 1.5, 10, 0.1),
     "fit": Cost(math.inf, 1700, 2.5, 30, 0.02),
     "summarise": Cost(math.inf, 2200, 2.0, 30, 0.1),
     "figures": Cost(math.inf, 500, 10.0, 10, 0.1),
     "report": Cost(math.inf, 500, 10.0, 10, 0.1),
 }
-MOST_THREADS, NETWORK_SLOWNESS = 4, 10
+MOST_THREADS, MOST_SIDE_BY_SIDE, NETWORK_SLOWNESS = 4, 10, 10
 CUDA_MB = 2500  # for its libraries, in the host's memory
 # Many partitions refuse a job of more than a day, which the second attempt then asks for.
 MOST_MINUTES = 12 * 60
 SIMULATED_MB_A_STAY = {False: 0.001, True: 0.002}  # without and with `inpatient_detail`
 
 
-def threads(rule: str, step: Step) -> int:
-    """Small jobs are quicker side by side."""
-    share = _cost(rule).mb_a_thread
+def threads(rule: str, step: Step, jobs: int) -> int:
+    """Of a rule with so many `jobs`. Small ones are quicker side by side."""
+    share = _cost(rule).mb_a_thread * min(jobs, MOST_SIDE_BY_SIDE)
     return min(MOST_THREADS, 1 + int(input_mb(rule, step) / share)) if share < math.inf else 1
 
 
