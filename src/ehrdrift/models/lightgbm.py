@@ -78,7 +78,7 @@ class LightGBM(Model):
         if not validation:
             params["early_stopping_round"] = 0
         rows = _Unnamed(training.features, training.labels, weight=training.weights)
-        watched = [
+        watched: list[lightgbm.Dataset] = [
             _Unnamed(held.features, held.labels, weight=held.weights, reference=rows)
             for held in filter(None, [validation])
         ]
