@@ -34,10 +34,10 @@ def visits():
     return drifting_table(ROWS // 3)
 
 
-def proposed(data, **how):
+def proposed(data, encoding="utf-8", **how):
     if isinstance(data, pd.DataFrame):
-        data.to_csv(data := "export.csv", index=False, **how)
-    assert main(["init", str(data)]) == 0
+        data.to_csv(data := "export.csv", index=False, encoding=encoding, **how)
+    assert main(["init", str(data), "--encoding", encoding]) == 0
     return read_study(["study.yaml"])
 
 
@@ -85,6 +85,13 @@ def test_an_export_in_four_languages(visits, capsys, language, yes, no, encoding
     assert main(["check", "study.yaml"]) == 0
     outcomes = (1 - visits.y[:300]).sum()
     assert f"2015 150 300 300 {outcomes} " in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_another_encoding_is_asked_for(visits, capsys, encoding):
+    visits.assign(ward="Hôpital").to_csv("export.csv", index=False, encoding=encoding)
+    assert main(["init", "export.csv"]) == 1
+    assert "`--encoding`" in capsys.readouterr().err
 
 
 def test_births_are_told_by_their_age_in_any_language(visits):

@@ -1,7 +1,6 @@
 """What a user sees on the terminal."""
 
 import subprocess
-import sys
 
 import pytest
 
@@ -85,21 +84,14 @@ def test_names_with_spaces_and_accents_run_to_the_report(checkout):
     assert "décès à 30 jours" in (checkout.root / "my results/it's here/report.html").read_text()
 
 
-def test_accents_in_an_ascii_locale(checkout):
+def test_accents_in_an_ascii_locale_get_a_message(checkout):
     study = table_study(checkout.root, drifting_table(300), analyses={})
     snakemake = checkout.command(study | {"tasks": {"décès": {"label": "y"}}})
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-
-    def finished(command):
-        environment = checkout.environment | locale
-        return subprocess.run(command, cwd=checkout.root, env=environment, capture_output=True)
-
-    refusal = finished(snakemake).stderr
-    assert b"cannot name a file in this locale. Set PYTHONUTF8=1." in refusal
-    assert b"Traceback" not in refusal
-    run = finished([sys.executable, "-m", "ehrdrift", "run", "study.yaml", "--cores", "1"])
-    assert (run.returncode, run.stdout.decode().split()[0]) == (0, "décès")
-    assert (checkout.root / "results/study/décès/cohort.parquet").exists()
+    environment = checkout.environment | locale
+    refused = subprocess.run(snakemake, cwd=checkout.root, env=environment, capture_output=True)
+    assert b"cannot name a file in this locale. Set PYTHONUTF8=1." in refused.stderr
+    assert b"Traceback" not in refused.stderr
 
 
 def test_the_papers_study_plans_127_subsets_of_three_tasks(checkout):

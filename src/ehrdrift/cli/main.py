@@ -6,17 +6,15 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 import ehrdrift
 from ehrdrift.cli.exits import FAILED, INTERRUPTED, MISUSED, UsageError
 from ehrdrift.errors import StudyError
+from ehrdrift.study.encodings import Encoding
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None and sys.getfilesystemencoding() == "ascii":
-        # Names from the study become folders and printed text. The jobs inherit the setting.
-        os.environ["PYTHONUTF8"] = "1"
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     parser = _parser()
     options, rest = parser.parse_known_args(arguments)
     if rest and options.command != "run":
@@ -25,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "init":
             from ehrdrift.cli.init import init
 
-            init(options.data, options.output)
+            init(options.data, options.output, options.encoding)
         elif options.command == "check":
             from ehrdrift.cli.check import check
 
@@ -57,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("data", metavar="DATA", help="a file, a pattern of files, or a folder")
     init.add_argument(
         "-o", "--output", type=Path, default=Path("study.yaml"), help="default: %(default)s"
+    )
+    init.add_argument(
+        "--encoding", choices=get_args(Encoding), default="utf-8", help="default: %(default)s"
     )
 
     check = commands.add_parser("check", help="read a study's data and describe it; train nothing")

@@ -105,8 +105,8 @@ def unreadable_file(file: Path | str, error: duckdb.Error) -> StudyError:
     if re.search("Invalid unicode|not (utf|latin)-\\w+ encoded|Invalid UTF", str(error), re.I):
         return StudyError(
             f"data.encoding: '{file}' holds bytes that are no text in this encoding. Set "
-            "`encoding` under `data`: Excel's CSV is often windows-1252, and its Unicode Text "
-            "utf-16."
+            "`encoding` under `data`, or give `init` `--encoding`: Excel's CSV is often "
+            "windows-1252, and its Unicode Text utf-16."
         )
     # DuckDB's message quotes the whole line, which is a patient's record.
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Original")]

@@ -12,6 +12,7 @@ from ehrdrift.errors import StudyError, listed, suggestion
 from ehrdrift.study.base import Settings, Several, Text
 from ehrdrift.study.builtin import common, mimic, omop, simulated
 from ehrdrift.study.calendar import Span, parse_span
+from ehrdrift.study.encodings import Encoding
 from ehrdrift.study.files import files_matching, not_found, parquet_files, table_files
 from ehrdrift.study.simulation import Hospital
 
@@ -70,7 +71,7 @@ class FlatFiles(Source):
     """More values that mean "not recorded", in any column."""
     query: str | None = None
     """DuckDB SQL over the table `data`, to filter, join or derive. It runs first."""
-    encoding: Literal["utf-8", "utf-16", "latin-1", "windows-1252"] = "utf-8"
+    encoding: Encoding = "utf-8"
     """How a CSV file's text is encoded. Excel's plain CSV is often `windows-1252`."""
     delimiter: str | None = None
     """The separator between cells; by default, it is detected."""

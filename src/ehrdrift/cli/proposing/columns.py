@@ -1,26 +1,21 @@
 """What each column of a table looks like, from its name and a sample of its cells."""
 
-import codecs
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.writing import unaccented
 from ehrdrift.cohorts.table_labels import NO, YES
-from ehrdrift.errors import StudyError
 from ehrdrift.sources.cells import ALWAYS_MISSING
 from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sql import connect
 from ehrdrift.study.data import TableData
-from ehrdrift.study.files import files_matching
+from ehrdrift.study.encodings import Encoding
 
-Encoding = Literal["utf-8", "utf-16", "windows-1252"]
 SAMPLED_ROWS = 20_000
 MANY = 200  # different values: too many for categories
 SENTINELS = ("-7", "-8", "-9", "-77", "-88", "-99", "-999", "-9999")
@@ -127,24 +122,7 @@ class Table(NamedTuple):
         return commas and not any(column.share(r"-?\d*\.\d+") for column in numeric)
 
 
-def read_table(path: str) -> Table:
-    """What is neither UTF-16 by its first bytes nor UTF-8 was most likely saved by Excel."""
-    encoding: Encoding = "utf-16" if any(map(_is_utf_16, files_matching(path)[:1])) else "utf-8"
-    try:
-        return Table(path, encoding, _read_columns(path, encoding))
-    except StudyError as error:
-        if not str(error).startswith("data.encoding"):
-            raise
-    return Table(path, "windows-1252", _read_columns(path, "windows-1252"))
-
-
-def _is_utf_16(file: Path) -> bool:
-    with suppress(OSError), file.open("rb") as opened:  # the reader says what is wrong
-        return opened.read(2) == codecs.BOM_UTF16_LE
-    return False
-
-
-def _read_columns(path: str, encoding: Encoding) -> list[Column]:
+def read_table(path: str, encoding: Encoding) -> Table:
     # With no time column yet, the reader requires none.
     data = TableData.model_construct(format="table", path=path, time=(), encoding=encoding)
     with connect() as db, open_cells(db, data):
@@ -152,7 +130,7 @@ def _read_columns(path: str, encoding: Encoding) -> list[Column]:
         cells = db.execute(f"FROM cells {sample}").df()
     if cells.empty:
         raise no_rows(data)
-    return [_column(name, cells[name]) for name in cells]
+    return Table(path, encoding, [_column(name, cells[name]) for name in cells])
 
 
 def _column(name: str, cells: pd.Series) -> Column:

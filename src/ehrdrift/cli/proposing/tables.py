@@ -58,7 +58,7 @@ def data_lines(kind: str, table: Table, times: list[Column], time_doubt: str) ->
     dated = [column.name for column in times]
     yield from ("data:", f"  format: {kind}", f"  path: {quoted(table.path)}")
     if table.encoding != "utf-8":
-        yield doubted(f"  encoding: {table.encoding}", "do the names below read rightly?")
+        yield f"  encoding: {table.encoding}"
     yield doubted(f"  time: {flow(dated) if len(dated) > 1 else quoted(dated[0])}", time_doubt)
     if table.has_decimal_commas:
         yield '  decimal: ","'
