@@ -59,7 +59,7 @@ class Visible:
             ) GROUP BY batch, subject_id, coalesce(stretch, 0)""")
         events = f"""
             SELECT batch, subject_id, number, time, known_at, numeric_value
-            FROM {self.records.known(list(self._timed), billed=patients)}
+            FROM {self.records.known(list(self._timed))}
             JOIN watched USING (subject_id) WHERE known_at > opens AND known_at <= closes"""
         if in_order or scalar(db, "SELECT count(DISTINCT batch) FROM moments") > MOST_PASSES:
             db.execute(f"""

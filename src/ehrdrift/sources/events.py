@@ -34,33 +34,30 @@ class EventRecords:
                 ORDER BY code""",
         )
 
-    def known(self, codes: Sequence[str], billed: str = "true") -> str:
+    def known(self, codes: Sequence[str]) -> str:
         """A subquery for the events of some codes, each with its code's `number` among those.
 
         `known_at` is when a model can first see it. Billing codes are assigned after a stay,
-        whatever their stamps say. Placing them is dear, so `billed` may leave some out first.
+        whatever their stamps say.
         """
-        billing = set(self.concepts.codes("billing")).intersection(codes)
-
-        def events(is_billing: bool) -> str:
-            own = {code: n for n, code in enumerate(codes) if (code in billing) == is_billing}
-            return f"""events JOIN (SELECT unnest({text_list(own)}) AS code,
-                unnest({numbers_list(own.values())}) AS number) USING (code)"""
-
-        kept = "subject_id, time, code, number, numeric_value"
-        filed = "CASE WHEN time NOTNULL THEN greatest(latest, available) END"
+        billing = set(self.concepts.codes("billing"))
+        billed = numbers_list(int(code in billing) for code in codes)
         return f"""(
-            SELECT {kept}, {filed} AS known_at FROM {events(False)}
-            UNION ALL
-            SELECT {kept}, CASE WHEN start IS NULL THEN {filed}
-                -- A stay with no discharge has not been coded, unless a later stay proves it over.
-                ELSE greatest({filed}, coalesce(finish, next_start, 'infinity')) END
-            FROM (FROM {events(True)} WHERE {billed})
-            ASOF LEFT JOIN (
-                SELECT subject_id AS patient, start, finish,
-                    lead(start) OVER (PARTITION BY subject_id ORDER BY start) AS next_start
-                FROM stays WHERE kind = 'hospital' AND {bool(billing)}
-            ) ON subject_id = patient AND latest >= start)"""
+            SELECT subject_id, time, code, number, numeric_value,
+                CASE WHEN time NOTNULL THEN greatest(latest, available, coded_at) END AS known_at
+            FROM events JOIN (
+                SELECT unnest({text_list(codes)}) AS code, unnest({billed})::BOOLEAN AS is_billed,
+                    unnest(range({len(codes)}))::INTEGER AS number
+            ) USING (code)
+            LEFT JOIN (
+                SELECT subject_id AS patient, start,
+                    lead(start, 1, 'infinity') OVER (PARTITION BY subject_id ORDER BY start, finish)
+                        AS next_start,
+                    -- A stay with no discharge is not coded, unless a later one proves it over.
+                    coalesce(finish, next_start) AS coded_at
+                FROM stays WHERE kind = 'hospital' AND {not billing.isdisjoint(codes)}
+            ) ON patient = if(is_billed, subject_id, NULL)
+                AND latest >= start AND latest < next_start)"""
 
     def births(self) -> str:
         return f"""(SELECT subject_id, min(time) AS birth FROM events
