@@ -94,7 +94,8 @@ class Scorer:
         """From all the refits' held-out rows: without each part of the units, then with all."""
         cohort, rows = self.cohort, self.predictions.basis
         if self.metric.per_stay:  # a stay's label is not known until those of its samples are
-            unknown = np.setdiff1d(np.flatnonzero(~np.isnan(cohort.label)), rows)
+            labelled = np.flatnonzero(~np.isnan(cohort.label))
+            unknown = np.setdiff1d(labelled, rows, assume_unique=True)
             rows = rows[~np.isin(cohort.stay[rows], cohort.stay[unknown])]
         refits = self.by_refit(rows)
         pooled = Counted.pooled(refits)

@@ -10,6 +10,7 @@ from ehrdrift.analyses.attribution.scores import PERIOD_KEY, SubsetScores
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.reference import reference_rows
 from ehrdrift.analyses.target import period_before, target_period
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.models.fits import fit_without, held_out_draws
 from ehrdrift.models.trainer import Trainer
@@ -33,11 +34,11 @@ def run_subsets(
         return np.full((variants, len(folds), len(rows)), np.nan, dtype=np.float32)
 
     # The window's held-out rows fix alert thresholds, whichever rows are the reference.
-    compared = np.union1d(window, compared)
+    compared = distinct(np.append(window, compared))
     scores, trial_scores = unscored(len(subsets), compared), unscored(len(subsets), trial)
     outage_scores = unscored(1 + len(feeds), reference)
     for refit, held_out in enumerate(folds):
-        seen = np.setdiff1d(window, cohort.select(Rows(cohort.training, held_out)))
+        seen = window[~np.isin(window, cohort.select(Rows(cohort.training, held_out)))]
         unseen = ~np.isin(compared, seen)
         for variant, groups in enumerate(subsets):
             trained = trainer.train(fit_without(held_out, tuple(groups), cohort.training))

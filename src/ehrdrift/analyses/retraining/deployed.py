@@ -60,7 +60,7 @@ class Deployed:
         served = (known[cohort.period[known] == p] for p in range(self.since, len(cohort.periods)))
         looks = [rows for rows in served if cohort.can_judge(rows)]
         if self.evaluation.reference == "held_out":
-            looks.insert(0, np.intersect1d(self.predictions.basis, known))
+            looks.insert(0, np.intersect1d(self.predictions.basis, known, assume_unique=True))
         if len(looks) < 2:
             return {}
         reference, *later = (self.measured(rows, margins) for rows in looks)
