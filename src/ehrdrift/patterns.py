@@ -34,7 +34,19 @@ def find_column(name: str, columns: Sequence[str], key: str) -> str:
     for column in columns:
         if folded(column) == folded(name):
             return column
-    raise StudyError(f"{key}: the data has no column '{name}'. {suggestion(name, columns)}")
+    raise StudyError(f"{key}: the data has no column '{name}'. {_instead(name, columns)}")
+
+
+def numbered(name: str, number: int) -> str:
+    """What one of several different columns with the same header is called."""
+    return f"{name} ({number})"
+
+
+def _instead(name: str, columns: Sequence[str]) -> str:
+    first, second = numbered(name, 1), numbered(name, 2)
+    if {folded(first), folded(second)} <= set(map(folded, columns)):
+        return f"Different columns share that header. Name one as '{first}' or '{second}'."
+    return suggestion(name, columns)
 
 
 def matching_columns(patterns: Iterable[str], columns: Sequence[str], key: str) -> list[str]:
@@ -55,6 +67,6 @@ def matching_columns(patterns: Iterable[str], columns: Sequence[str], key: str) 
             found += [by_folded[name] for name in matched]
         else:
             raise StudyError(
-                f"{key}: '{pattern}' matches no column in the data. {suggestion(pattern, columns)}"
+                f"{key}: '{pattern}' matches no column in the data. {_instead(pattern, columns)}"
             )
     return sorted(set(found), key=folded)

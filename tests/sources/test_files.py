@@ -3,7 +3,7 @@
 import pytest
 
 from ehrdrift.errors import StudyError
-from ehrdrift.study.files import parquet_files, table_files
+from ehrdrift.study.files import meds_dictionary, parquet_files, table_files
 
 
 def make(folder, *names):
@@ -38,3 +38,9 @@ def test_what_may_be_a_second_copy_is_refused(tmp_path, present):
     make(tmp_path, *present)
     with pytest.raises(StudyError, match="Keep to one copy"):
         table_files(str(tmp_path), ["labs"])
+
+
+@pytest.mark.parametrize("events", ["data/0.parquet", "data/train/0.parquet"])
+def test_the_dictionary_of_meds_lies_beside_its_data(tmp_path, events):
+    make(tmp_path, events, "metadata/codes.parquet")
+    assert meds_dictionary([tmp_path / events]) == [tmp_path / "metadata/codes.parquet"]

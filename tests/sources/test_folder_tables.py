@@ -99,6 +99,21 @@ def test_a_broken_line_is_located_but_not_quoted(tmp_path, line, cause):
     assert "Smith" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,x\n1,2\r\n3,4\n", "line 2 ends in CRLF"),
+        ("id,x\n" + "1,2\n" * 30_000 + "3,4\r\n5,6\r\n", "do not all end alike"),
+        ("id,x\n1,2\n  \n3,4\n", "line 3 holds only blanks"),
+        ("Export,\nid,x\n1,2\n", "its header is on line 2"),
+    ],
+    ids=["line ends", "late line ends", "blanks", "title"],
+)
+def test_a_fault_in_the_lines_is_named(tmp_path, text, cause):
+    with pytest.raises(StudyError, match=cause):
+        read(written(tmp_path, text), id="BIGINT", x="VARCHAR")
+
+
 def test_a_download_that_was_cut_short_is_refused(tmp_path):
     [file] = written(tmp_path, "id\n" + "".join(f"{n}\n" for n in range(200_000)), "a.csv.gz")
     file.write_bytes(file.read_bytes()[:200_000])

@@ -7,7 +7,7 @@ from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.cohorts.redefinition import FORMER
 from ehrdrift.cohorts.table_labels import given_labels
 from ehrdrift.cohorts.table_onsets import onset_labels
-from ehrdrift.sources.cells import id_type
+from ehrdrift.sources.cells import id_type, refuse_rounded_ids
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import literal, scalar
 from ehrdrift.study.tasks import ColumnTask, LabelColumn
@@ -51,10 +51,11 @@ def _create_given(records: TableRecords, task: ColumnTask) -> None:
     subject, stay_id, stay = "NULL", "NULL", "origin"
     if data.stay:
         stay_id = records.text(data.stay, "data.stay")
+        refuse_rounded_ids(db, "rows", stay_id, "data.stay")
         stay = "if(stay_id IS NULL, origin, min(origin) OVER (PARTITION BY subject, stay_id))"
     if data.subject:
         text = records.text(data.subject, "data.subject")
-        subject = f"{text}::{id_type(db, 'rows', text)}"
+        subject = f"{text}::{id_type(db, 'rows', text, 'data.subject')}"
     times = records.times(data.time, "data.time", "times", in_full=task.has_onset)
     outside = "false"
     if data.covers:

@@ -1,8 +1,12 @@
 """Labels that a table gives outright."""
 
+import re
+import unicodedata
+
 from ehrdrift.errors import StudyError, listed
+from ehrdrift.patterns import find_column
 from ehrdrift.sources.table import TableRecords
-from ehrdrift.sql import first_column, is_in
+from ehrdrift.sql import identifier, is_in
 from ehrdrift.study.tasks import LabelColumn
 
 YES, NO = {"1", "true", "yes", "t", "y"}, {"0", "false", "no", "f", "n"}
@@ -24,12 +28,26 @@ def given_labels(records: TableRecords, task: LabelColumn, key: str) -> str:
 
 
 def _label(records: TableRecords, task: LabelColumn, key: str) -> str:
-    value = f"lower({records.text(task.column, f'{key}.label')})"
-    found = first_column(
-        records.db, f"SELECT DISTINCT {value} FROM rows WHERE {value} NOTNULL ORDER BY 1"
+    text = records.text(task.column, f"{key}.label")
+    cells, column = records.cells, identifier(find_column(task.column, records.columns, key))
+    # A row with no time, such as one of totals, has no label to complain about.
+    dated = "SELECT origin FROM given WHERE time NOTNULL OR outside"
+    found = records.db.execute(f"""
+        SELECT raw, text FROM (
+            SELECT {column}::VARCHAR AS raw, {text} AS text
+            FROM (SELECT DISTINCT {column} FROM rows WHERE file_row_number IN ({dated}))
+        ) WHERE text NOTNULL AND {cells.is_recorded(cells.number("text"))}""").fetchall()
+    values = {raw: _plain(text) for raw, text in found}
+    positive, negative = (
+        is_in(f"{column}::VARCHAR", [raw for raw, value in values.items() if value in side])
+        for side in _sides(task, sorted(set(values.values())), key)
     )
-    positive, negative = _sides(task, found, key)
-    return f"CASE WHEN {is_in(value, positive)} THEN 1 WHEN {is_in(value, negative)} THEN 0 END"
+    return f"CASE WHEN {positive} THEN 1 WHEN {negative} THEN 0 END"
+
+
+def _plain(value: str) -> str:
+    value = " ".join(unicodedata.normalize("NFC", value).lower().split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", value)
 
 
 def _sides(task: LabelColumn, found: list[str], key: str) -> tuple[set[str], set[str]]:
@@ -43,7 +61,7 @@ def _sides(task: LabelColumn, found: list[str], key: str) -> tuple[set[str], set
         return YES, NO
 
     def spellings(side: str, values: tuple[str, ...]) -> set[str]:
-        plain = {value.strip().lower().removesuffix(".0") for value in values}
+        plain = set(map(_plain, values))
         if absent := sorted(plain.difference(found)):
             raise StudyError(
                 f"{key}.{side}: {listed(absent)} is never in the column '{task.label}', "

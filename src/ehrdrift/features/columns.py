@@ -12,8 +12,8 @@ from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import first_column, identifier, is_in, literal, scalar, text_list
 from ehrdrift.study.groups import Features
 
-# A few values such as `5 mg` are categories, but many are measurements.
-WITH_UNIT = r"[-+]?[\d.,]*\d ?[\pL°][\pL/ ]*[²2]?"
+# A few such as `5 mg`, `141 (H)`, `5.2*` or `120/80` are categories; many are measurements.
+WITH_UNIT = r"[-+]?[\d.,]*\d ?([\pL°][\pL/ ]*[²2]?|\([HL]+\)|\*+|/\d{2,3})"
 MOST_CATEGORIES_WITH_UNITS = 15
 COLUMNS_AT_ONCE = 50  # unnesting 200 at once is four times as slow
 CELLS_A_PART = 30_000_000
@@ -177,7 +177,10 @@ def _code(records: TableRecords, names: list[str]) -> str:
 def _numeric_columns(
     records: TableRecords, names: list[str], key: str, all_required: bool
 ) -> list[str]:
-    """A column is numeric if numbers fill half its cells, or are half its distinct values."""
+    """A column is numeric if numbers fill half its cells, or are most of its distinct values.
+
+    A few whole numbers among many words are a scale, such as 1, 2, 3 and `not assessed`.
+    """
     like = f"regexp_full_match(text, {literal(NUMBER_LIKE)})"
     with_unit = f"regexp_full_match(text, {literal(WITH_UNIT)})"
     numeric = first_column(
@@ -185,6 +188,7 @@ def _numeric_columns(
         f"""SELECT name FROM spellings WHERE {is_in("name", names)} GROUP BY name
             HAVING {all_required} OR 2 * sum(uses * {like}::INTEGER) >= sum(uses)
                 OR count_if({like}) > greatest(count(*) / 2, 5)
+                OR count_if({like}) > count(*) / 2 AND bool_or(number % 1 != 0)
                 OR count_if({with_unit}) > greatest(count(*) / 2, {MOST_CATEGORIES_WITH_UNITS})
             ORDER BY name""",
     )
@@ -195,5 +199,5 @@ def _numeric_columns(
     if broken:
         spellings = f"(FROM spellings WHERE name = {literal(broken[0])})"
         examples = unreadable(records.db, spellings, "text", "number")
-        raise not_numbers(key, broken[0], examples, records.data.decimal)
+        raise not_numbers(key, broken[0], examples, records.data)
     return numeric

@@ -10,12 +10,15 @@ from ehrdrift.sql import Connection, first_column, identifier, literal, text_lis
 from ehrdrift.study.data import FlatFiles
 
 ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
-BLANKS = "' ' || chr(9) || chr(160)"
+BLANKS = "' ' || chr(0) || chr(9) || chr(10) || chr(13) || chr(8203) || chr(65279)"
 # DuckDB alone would read 03/04/20 as the year 3, and the PM of 01:05 PM as a time zone.
 ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
 # Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
 NUMBER_LIKE = r"[<>=~≤≥$€£\pZ]*[-+−]?[\d.,'’\pZ]*\d([eE][-+]?\d+)?\pZ?[%€]?"  # noqa: RUF001
+THOUSANDS_MARKS = {",": ",", ".": "[.]", " ": " ", "'": "['’]"}  # noqa: RUF001
+# Spreadsheets write numbers of 12 digits or more so, and keep only the first few.
+ROUNDED_ID = r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)"
 
 
 def finite(number: str) -> str:
@@ -23,18 +26,19 @@ def finite(number: str) -> str:
     return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
 
 
+def _may_be_padded(cell: str) -> str:
+    """Tidying Unicode is slow, and few cells need it."""
+    return f"strlen({cell}) != length({cell}) OR {cell} < '!' OR right({cell}, 1) < '!'"
+
+
+def _tidied(cell: str) -> str:
+    return f"trim(nfc_normalize(regexp_replace({cell}, '\\p{{Zs}}', ' ', 'g')), {BLANKS})"
+
+
 def unpadded(column: str) -> str:
-    """Trimming Unicode is slow, and few cells need it."""
+    """Also with plain spaces and composed accents."""
     cell = f"{identifier(column)}::VARCHAR"
-    padded = f"chr(9) IN {cell} OR chr(160) IN {cell} OR {cell} LIKE ' %' OR {cell} LIKE '% '"
-    return f"if({padded}, trim({cell}, {BLANKS}), {cell})"
-
-
-def _trimmed(column: str) -> str:
-    """A cell without its padding, or the `.0` that whole numbers gain beside an empty cell."""
-    cell = unpadded(column)
-    whole = f"ends_with({cell}, '.0') AND regexp_full_match({cell}, '-?\\d+\\.0')"
-    return f"(CASE WHEN {whole} THEN {cell}[:-3] ELSE {cell} END)"
+    return f"if({_may_be_padded(cell)}, {_tidied(cell)}, {cell})"
 
 
 @dataclass(frozen=True)
@@ -67,22 +71,50 @@ class Cells:
         return not (self.files.time_format or any(map(self.is_queried, columns)))
 
     def text(self, column: str) -> str:
-        missing = text_list(self.missing)
-        cell = _trimmed(column)
-        return f"(CASE WHEN NOT list_contains({missing}, {cell}) THEN {cell} END)"
+        """A cell without its padding, or the `.0` that whole numbers gain beside an empty cell."""
+        cell = f"{identifier(column)}::VARCHAR"
+
+        def whole(text: str) -> str:
+            return self._unless_missing(f"regexp_replace({text}, '^(-?\\d+)\\.0$', '\\1')")
+
+        return f"""(CASE WHEN {_may_be_padded(cell)} THEN {whole(_tidied(cell))}
+            WHEN ends_with({cell}, '.0') THEN {whole(cell)}
+            ELSE {self._unless_missing(cell)} END)"""
+
+    def _unless_missing(self, text: str) -> str:
+        absent = f"list_contains({text_list(self.missing)}, {text})"
+        # Categories ignore case, so the study's own words must too.
+        if words := [word.lower() for word in self.files.missing if word.lower() != word.upper()]:
+            absent += f" OR list_contains({text_list(words)}, lower({text}))"
+        return f"CASE WHEN NOT ({absent}) THEN {text} END"
 
     def number(self, text: str) -> str:
         """NULL where the text is not a finite number."""
-        if self.files.decimal == ",":
+        # DuckDB would read the age band 18_24 as 1824.
+        plain = f"if(contains({text}, '_'), NULL, {self.respelled_number(text)})"
+        return finite(f"try_cast({plain} AS DOUBLE)")
+
+    def respelled_number(self, text: str) -> str:
+        """With a decimal point, and no thousands separators."""
+        decimal = self.files.decimal or "."
+        if mark := self.files.thousands:
+            marks = THOUSANDS_MARKS[mark]
+            grouped = rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d+)?"
+            text = f"""if(regexp_full_match({text}, {literal(grouped)}),
+                regexp_replace({text}, {literal(marks)}, '', 'g'), {text})"""
+        if decimal == ",":
             # Swapping the marks makes 1.234 unreadable instead of a thousand times too small.
             text = f"translate({text}, ',.', '.,')"
-        return finite(f"try_cast({text} AS DOUBLE)")
+        return text
 
     def is_recorded(self, number: str) -> str:
         """False for a number that `missing` names, however it is spelled, as in -9.00."""
         if not self.files.missing:
             return "true"
-        missing = f"{text_list(self.files.missing)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
+        texts = self.files.missing
+        if self.files.decimal == ",":
+            texts = tuple(text.replace(",", ".") for text in texts)
+        missing = f"{text_list(texts)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
         return f"NOT coalesce(list_contains({missing}, {number}), false)"
 
     def time_text(self, columns: list[str]) -> str:
@@ -144,29 +176,45 @@ def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[st
     )
 
 
-def require_times(
-    db: Connection, relation: str, text: str, parsed: str, key: str = "data.time"
-) -> None:
-    if examples := unreadable(db, relation, text, parsed):
-        raise StudyError(
-            f"{key}: {listed(examples)} cannot be read as a time. Set `time_format` under "
-            "`data`, as in '%d/%m/%Y %H:%M' or '%m/%d/%Y', or list such values under `missing`."
-        )
-
-
-def not_numbers(key: str, column: str, examples: list[str], decimal: str | None) -> StudyError:
-    fix = (
-        "Set `decimal: ','` under `data` if that is a decimal comma, or else"
-        if decimal != "," and any("," in example for example in examples)
-        else "List such values under `data.missing`, or"
-    )
+def not_numbers(key: str, column: str, examples: list[str], files: FlatFiles) -> StudyError:
     return StudyError(
         f"{key}: the column {literal(column)} holds numbers, but also {listed(examples)}. "
-        f"{fix} convert them in `data.query`. A column of codes belongs under `code_columns`."
+        f"{_number_fix(examples[0], files)}"
     )
 
 
-def id_type(db: Connection, relation: str, text: str) -> str:
+def _number_fix(example: str, files: FlatFiles) -> str:
+    for mark, marks in THOUSANDS_MARKS.items():
+        if found := re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]\d+)?", example):
+            fix = f'Set `thousands: "{mark}"` under `data` if that mark groups thousands'
+            if mark in ",." and not found[2] and example.count(mark) == 1:
+                fix += f', or `decimal: "{mark}"` if it marks decimals'
+            return f"{fix}."
+    other = "." if files.decimal == "," else ","
+    if re.fullmatch(rf"[-+]?\d*[{other}]\d+", example):
+        return (
+            f'Set `decimal: "{other}"` under `data` if all numbers have that decimal mark, or '
+            "else convert them in `data.query`."
+        )
+    return (
+        "List such values under `data.missing`, or convert them in `data.query`. "
+        "A column of codes belongs under `code_columns`."
+    )
+
+
+def id_type(db: Connection, relation: str, text: str, key: str) -> str:
     """Ids stay text unless every one is a plain integer, so that 007 and 7 are two patients."""
     lossless = f"bool_and({text} IS NOT DISTINCT FROM try_cast({text} AS BIGINT)::VARCHAR)"
-    return "BIGINT" if first_column(db, f"SELECT {lossless} FROM {relation}")[0] else "VARCHAR"
+    if first_column(db, f"SELECT {lossless} FROM {relation}")[0]:
+        return "BIGINT"
+    refuse_rounded_ids(db, relation, text, key)
+    return "VARCHAR"
+
+
+def refuse_rounded_ids(db: Connection, relation: str, text: str, key: str) -> None:
+    rounded = f"contains({text}, '+') AND regexp_full_match({text}, '{ROUNDED_ID}')"
+    if found := first_column(db, f"SELECT {text} FROM {relation} WHERE {rounded} LIMIT 1"):
+        raise StudyError(
+            f"{key}: ids such as {listed(found)} have lost their last digits, so different ones "
+            "look alike. Export that column again as text."
+        )

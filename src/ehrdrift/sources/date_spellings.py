@@ -15,14 +15,19 @@ CLOCK = r"(?:,? +|T|:)(\d\d?:\d\d.*)$"
 TWELVE_HOURS = r"^([\d:.]+)[\s\x{202F}]*([AaPp][Mm])"
 
 
+def fitting_patterns(db: Connection, relation: str, column: str, year: str = "%Y") -> list[str]:
+    """The patterns that read every date of the column, which are left in `written_days`."""
+    db.execute(f"""CREATE OR REPLACE TEMP TABLE written_days AS
+        SELECT DISTINCT {_day(column)} AS day FROM {relation} WHERE {column} NOTNULL""")
+    patterns = [pattern.replace("%Y", year) for pattern in DATES]
+    fits = (f"bool_and({_date('day', pattern)} NOTNULL)" for pattern in patterns)
+    [found] = db.execute(f"SELECT {', '.join(fits)} FROM written_days").fetchall()
+    return [pattern for pattern, fit in zip(patterns, found, strict=True) if fit]
+
+
 def respelled(db: Connection, relation: str, column: str, key: str) -> str | None:
     """SQL for the column in ISO order, or None if no one spelling fits all its values."""
-    day = f"regexp_replace({column}, '{CLOCK}', '')"
-    db.execute(f"""CREATE OR REPLACE TEMP TABLE written_days AS
-        SELECT DISTINCT {day} AS day FROM {relation} WHERE {column} NOTNULL""")
-    fits = (f"bool_and({_date('day', pattern)} NOTNULL)" for pattern in DATES)
-    [found] = db.execute(f"SELECT {', '.join(fits)} FROM written_days").fetchall()
-    patterns = [pattern for pattern, fit in zip(DATES, found, strict=True) if fit]
+    patterns = fitting_patterns(db, relation, column)
     if not patterns:
         return None
     one, other = patterns[0], patterns[-1]
@@ -33,13 +38,17 @@ def respelled(db: Connection, relation: str, column: str, key: str) -> str | Non
             f"tells which. Set `time_format` under `data` to '{one}' or '{other}', followed by "
             "any time of day, as in ' %H:%M'."
         )
-    return f"({_date(day, one)}::VARCHAR || {_clock(column)})"
+    return f"({_date(_day(column), one)}::VARCHAR || {_clock(column)})"
+
+
+def _day(text: str) -> str:
+    return f"regexp_replace({text}, '{CLOCK}', '')"
 
 
 def _date(text: str, pattern: str) -> str:
     parsed = f"try_strptime({text}, {literal(pattern)})::DATE"
     # strptime would take the 20 of 03/04/20 as the year 20, and 202011 as 1 January.
-    whole = f"strlen({text}) = 8" if pattern == "%Y%m%d" else "true"
+    whole = {"%Y%m%d": f"strlen({text}) = 8", "%y%m%d": f"strlen({text}) = 6"}.get(pattern, "true")
     return f"(CASE WHEN year({parsed}) >= 1000 AND {whole} THEN {parsed} END)"
 
 

@@ -8,22 +8,17 @@ from typing import NamedTuple
 import duckdb
 
 from ehrdrift.errors import StudyError
+from ehrdrift.sources.line_faults import MOST_TITLE_LINES, line_fault
 from ehrdrift.sources.sheets import SHEET_SUFFIXES, write_sheet
-from ehrdrift.sql import Connection, literal, scalar
+from ehrdrift.sql import Connection, literal
 from ehrdrift.study.data import FlatFiles
-
-MOST_TITLE_LINES = 30
-DECIMAL_SAMPLE = 2048  # rows; a later number with the other mark is refused, not misread
-UNEVEN = (
-    "Every row needs as many cells as the header, so look for a cut or overlong row, a note below "
-    "the table or a line of only spaces, and check that all lines end alike. "
-    "If the header is misread, set `data.delimiter` or `data.skip`."
-)
+from ehrdrift.study.files import PARQUET_SUFFIXES
 
 
 class Reader(NamedTuple):
     sql: str
-    columns: list[str]
+    headers: dict[str, str]
+    """For each of DuckDB's names, what is written: it calls a second `x` `x_1`."""
     delimiter: str
 
 
@@ -40,21 +35,26 @@ def csv_reader(db: Connection, file: Path, data: FlatFiles, copy: Path) -> Reade
         source, encoding = copy, "utf-8"
 
     def sniffed(delimiter: str | None, skip: int | None) -> tuple[Reader, int]:
-        arguments = f"""{literal(source)}, header = true, all_varchar = true, comment = '',
+        arguments = f"""{literal(source)}, all_varchar = true, comment = '',
             quote = '"', escape = '"', encoding = '{encoding}'"""
         chosen = {"delim": delimiter, "skip": skip}
-        options = "".join(f", {k} = {literal(v)}" for k, v in chosen.items() if v is not None)
+        arguments += "".join(f", {k} = {literal(v)}" for k, v in chosen.items() if v is not None)
         [(found, skipped, columns)] = db.execute(
-            f"SELECT Delimiter, SkipRows, Columns FROM sniff_csv({arguments}{options})"
+            f"SELECT Delimiter, SkipRows, Columns FROM sniff_csv({arguments}, header = true)"
         ).fetchall()
-        sql = f"read_csv({arguments}{options}, hive_partitioning = false)"
-        return Reader(sql, [column["name"] for column in columns], found), skipped
+        call = f"read_csv({arguments}, hive_partitioning = false"
+        headers = {column["name"]: column["name"] for column in columns}
+        stems = {stem.lower() for name in headers for stem in re.findall(r"(.+)_\d+$", name)}
+        if stems.intersection(map(str.lower, headers)):
+            [written] = db.execute(f"FROM {call}, header = false) LIMIT 1").fetchall()
+            headers = {name: cell or name for name, cell in zip(headers, written, strict=True)}
+        return Reader(f"{call}, header = true)", headers, found), skipped
 
     reader, skipped = sniffed(delimiter, data.skip)
     if data.skip is None:
         # The sniffer would pass over any number of rows to reach a wider one.
         if skipped > MOST_TITLE_LINES:
-            raise StudyError(
+            raise misread_file(file, data) or StudyError(
                 f"data.path: line {skipped + 1:,} of '{file}' has more cells than those above it. "
                 f"If it is the header, set `skip: {skipped}` under `data`."
             )
@@ -75,42 +75,34 @@ def _recode(file: Path, encoding: str, copy: Path) -> None:
 
 def _title_rows(db: Connection, reader: Reader) -> int:
     """Spreadsheets pad a title with empty cells, so the sniffer takes it for the header."""
-    named = sum(not re.fullmatch(r"column\d+", name) for name in reader.columns)
-    if named > 2 or named == len(reader.columns):
+    named = sum(not re.fullmatch(r"column\d+", name) for name in reader.headers)
+    if named > 2 or named == len(reader.headers):
         return 0
     rows = db.execute(f"FROM {reader.sql} LIMIT {MOST_TITLE_LINES}").fetchall()
     filled = [named, *(sum(bool(cell and cell.strip()) for cell in row) for row in rows)]
     return next((place for place, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
-def has_decimal_commas(db: Connection, reader: Reader) -> bool:
-    """Whether some number can only have a decimal comma, as 1,234 need not, and none a point."""
-    if reader.delimiter == ",":
-        return False
-    comma, thousands = r"[-+]?\d+,\d+([eE][-+]?\d+)?", r"[-+]?[1-9]\d{0,2},\d{3}"
-    return bool(
-        scalar(
-            db,
-            rf"""SELECT bool_or(regexp_full_match(cell, '{comma}')
-                    AND NOT regexp_full_match(cell, '{thousands}'))
-                AND NOT bool_or(regexp_full_match(cell, '[-+]?\d*\.\d+'))
-            FROM (SELECT trim(raw) AS cell FROM (
-                SELECT unnest([*COLUMNS(*)]) AS raw FROM (FROM {reader.sql} LIMIT {DECIMAL_SAMPLE})
-            ) WHERE ',' IN raw OR '.' IN raw)""",
-        )
-    )
+def misread_file(file: Path, data: FlatFiles, header_missed: bool = False) -> StudyError | None:
+    """The error for a fault in the file's lines, if it has one."""
+    if file.suffix.lower() in (*SHEET_SUFFIXES, *PARQUET_SUFFIXES):
+        return None
+    names = () if data.query else data.time
+    skip = "Set `skip: {count}` under `data`." if header_missed else None
+    fault = line_fault(file, names, skip, data.encoding)
+    return StudyError(f"data.path: '{file}' cannot be read: {fault}") if fault else None
 
 
-def unreadable_file(file: Path | str, error: duckdb.Error) -> StudyError:
+def unreadable_files(files: list[Path], data: FlatFiles, error: duckdb.Error) -> StudyError:
+    named = files[0] if len(files) == 1 else data.path
     if re.search("Invalid unicode|not (utf|latin)-\\w+ encoded|Invalid UTF", str(error), re.I):
         return StudyError(
-            f"data.encoding: '{file}' holds bytes that are no text in this encoding. Set "
+            f"data.encoding: '{named}' holds bytes that are no text in this encoding. Set "
             "`encoding` under `data`, or give `init` `--encoding`: Excel's CSV is often "
             "windows-1252, and its Unicode Text utf-16."
         )
-    # DuckDB's message quotes the whole line, which is a patient's record.
-    lines = [line for line in str(error).splitlines() if line and not line.startswith("Original")]
-    return StudyError(
-        f"data.path: '{file}' cannot be read. {' '.join(lines[:2])}\n"
-        f"{UNEVEN} If it is not UTF-8, set `data.encoding`."
+    # The rest of DuckDB's message quotes lines, which are patients' records.
+    return next(filter(None, (misread_file(file, data) for file in files)), None) or StudyError(
+        f"data.path: '{named}' cannot be read. {str(error).splitlines()[0].rstrip('.')}. "
+        "Check `delimiter`, `skip` and `encoding` under `data`, or export it again."
     )

@@ -9,6 +9,7 @@ import duckdb
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import folded
 from ehrdrift.sources.cells import ALWAYS_MISSING, ISO_TIME, OFFSET
+from ehrdrift.sources.line_faults import line_fault
 from ehrdrift.sql import Connection, identifier, literal, text_list
 
 Header = tuple[tuple[str, str], ...]
@@ -31,13 +32,23 @@ def scan(
     """A subquery with `columns` (name: SQL type). Those in `optional` may be absent."""
     alike: dict[Header, list[Path]] = {}
     for file in files:
-        with plain_errors():
-            relation = db.sql(f"FROM {_reader([file], quote)}")
+        try:
+            with plain_errors():
+                relation = db.sql(f"FROM {_reader([file], quote)}")
+        except StudyError as error:
+            raise _misread(file, columns, quote) or error from None
         header = tuple(zip(relation.columns, map(str, relation.types), strict=True))
-        if header != EMPTY_FILE:
-            alike.setdefault(header, []).append(file)
+        if header == EMPTY_FILE:
+            continue
+        present = {folded(name) for name, _ in header}
+        if absent := [name for name in columns if name not in present and name not in optional]:
+            lacks = StudyError(
+                f"data.path: '{file}' has no column {listed(absent)}. Export it again."
+            )
+            raise (present.isdisjoint(columns) and _misread(file, columns, quote)) or lacks
+        alike.setdefault(header, []).append(file)
     parts = [
-        f"SELECT {_cells(header, found, columns, optional)} FROM {_reader(found, quote)}"
+        f"SELECT {_cells(header, found, columns)} FROM {_reader(found, quote)}"
         for header, found in alike.items()
     ]
     nothing = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns.items())
@@ -54,10 +65,17 @@ def plain_errors() -> Iterator[None]:
         if "write" in first and isinstance(error, duckdb.IOException):
             raise
         told = [first.split("Error: ", 1)[-1], *(line for line in rest if line.startswith(CAUSES))]
-        if "sniffing" in first:
-            told.append("its lines may end in different ways, or its quotes not pair up")
+        if "invalid state" in first:
+            told[0] = "the lines of a file do not all end alike, as when exports are joined"
         cause = "; ".join(line.rstrip(".") for line in told)
         raise StudyError(f"data.path: {cause}. Correct the file or export it again.") from None
+
+
+def _misread(file: Path, columns: Collection[str], quote: str) -> StudyError | None:
+    if file.suffix.lower() == ".parquet":
+        return None
+    fault = line_fault(file, columns, "Delete the lines above it.", quoted=bool(quote))
+    return StudyError(f"data.path: '{file}' cannot be read: {fault}") if fault else None
 
 
 def _reader(files: Sequence[Path], quote: str) -> str:
@@ -68,15 +86,8 @@ def _reader(files: Sequence[Path], quote: str) -> str:
         quote = {literal(quote)}, escape = {literal(quote)})"""
 
 
-def _cells(
-    header: Header, files: list[Path], columns: Mapping[str, str], optional: Collection[str]
-) -> str:
+def _cells(header: Header, files: list[Path], columns: Mapping[str, str]) -> str:
     present = {folded(name): (identifier(name), kind) for name, kind in header}
-    if absent := [name for name in columns if name not in present and name not in optional]:
-        raise StudyError(
-            f"data.path: '{files[0]}' has no column {listed(absent)}. "
-            "Check that the header is its first line, and that all rows have as many cells."
-        )
     table = files[0] if len(files) == 1 else files[0].parent
     cells = (
         _typed(*present[name], kind, f"the column '{name}' of '{table}'")

@@ -7,7 +7,8 @@ import duckdb
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column
 from ehrdrift.sql import Connection, text_list
-from ehrdrift.study.data import EventData, MedsData
+from ehrdrift.study.data import EventData
+from ehrdrift.study.files import meds_dictionary
 
 
 def open_parquet(db: Connection, view: str, files: list[Path], key: str) -> dict[str, str]:
@@ -44,16 +45,12 @@ def read(db: Connection, data: EventData, files: list[Path]) -> str:
         wanted["numeric_value"] = ("FLOAT", "DOUBLE", "INT", "INTEGER", '"NULL"')
         value = "CASE WHEN isfinite(numeric_value::DOUBLE) THEN numeric_value END"
     require_columns(types, wanted, "data.path")
-    _read_names(db, data.dictionary_files() if isinstance(data, MedsData) else _beside(files))
+    _read_names(db, meds_dictionary(files))
     extras = [name for name in ("unit", "end_time") if name in types]
     return f"""
         SELECT subject_id, time::TIMESTAMP AS time, code, ({value})::FLOAT AS numeric_value,
             time::TIMESTAMP::TIME = TIME '00:00:00' AS date_only, {", ".join(extras)}
         FROM {_joined(files)}"""
-
-
-def _beside(files: list[Path]) -> list[Path]:
-    return list(files[0].parents[1].glob("metadata/codes.parquet"))
 
 
 def _read_names(db: Connection, dictionary: list[Path]) -> None:

@@ -8,9 +8,9 @@ from pydantic import validate_call
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column, folded
-from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, require_times, unreadable
-from ehrdrift.sources.date_spellings import respelled
+from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, Time
 from ehrdrift.sources.flat_files import no_rows, open_cells
+from ehrdrift.sources.times import create_times
 from ehrdrift.sql import Connection, connect, identifier, literal, scalar
 from ehrdrift.study.data import TableData
 
@@ -91,28 +91,16 @@ class TableRecords:
         names = [find_column(name, self.columns, key) for name in names]
         columns = ", ".join(map(identifier, names))
         written = ", ".join(f"{identifier(name)}::VARCHAR" for name in names)
-        time = self.cells.time("spelling")
-        details = f""", {time.has_clock} AS has_clock,
-            CASE WHEN {time.has_offset} THEN {time.wall_clock} - {time.instant} END AS ahead"""
 
-        def parse(texts: str, spelling: str) -> None:
-            self.db.execute(f"""
-                CREATE OR REPLACE TABLE {table} AS
-                SELECT written, text, {time.wall_clock} AS time, {time.span} AS span
-                    {details if in_full else ""}
-                FROM (SELECT written, text, {spelling} AS spelling FROM {texts})""")
+        def readings(time: Time) -> dict[str, str]:
+            ahead = f"CASE WHEN {time.has_offset} THEN {time.wall_clock} - {time.instant} END"
+            details = {"has_clock": time.has_clock, "ahead": ahead} if in_full else {}
+            return {"time": time.wall_clock, "span": time.span} | details
 
         # Times repeat, and parsing them is the dear part.
-        texts = f"""(SELECT [{written}] AS written, {self.cells.time_text(names)} AS text
-            FROM (SELECT DISTINCT {columns} FROM rows))"""
-        parse(texts, "text")
-        if (
-            self.cells.may_respell(names)
-            and unreadable(self.db, table, "text", "time")
-            and (in_order := respelled(self.db, table, "text", key))
-        ):
-            parse(table, in_order)
-        require_times(self.db, table, "text", "time", key)
+        texts = f"""SELECT [{written}] AS written, {self.cells.time_text(names)} AS text
+            FROM (SELECT DISTINCT {columns} FROM rows)"""
+        create_times(self.db, self.cells, table, texts, readings, names, key)
         return f"""
             SELECT * EXCLUDE (written, text, span), date_trunc('day', time) + span AS until
             FROM (SELECT file_row_number AS origin, [{written}] AS written FROM rows)
@@ -120,12 +108,12 @@ class TableRecords:
 
     def attribute(self, name: str, key: str) -> str:
         """A query for the `origin` and text `value` of each sample."""
-        text = self.text(name, key)
-        number = self.cells.number(text)
-        if self.data.decimal == ",":
-            text = f"CASE WHEN {number} IS NULL THEN {text} ELSE replace({text}, ',', '.') END"
-        return f"""SELECT file_row_number AS origin, {text} AS value
-            FROM rows WHERE {self.cells.is_recorded(number)}"""
+        value, number = "text", self.cells.number("text")
+        if self.data.decimal == "," or self.data.thousands:
+            value = f"if({number} IS NULL, text, {self.cells.respelled_number('text')})"
+        return f"""SELECT origin, {value} AS value
+            FROM (SELECT file_row_number AS origin, {self.text(name, key)} AS text FROM rows)
+            WHERE {self.cells.is_recorded(number)}"""
 
     def usual_attributes(self) -> list[str]:
         return [name for name in self.columns if folded(name) in ("age", "sex", "gender")]

@@ -1,12 +1,13 @@
 """Finds the files that a study names. Planning needs them, so nothing here reads one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from glob import escape, glob
 from pathlib import Path
 
 from ehrdrift.errors import StudyError, listed
 
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz", ".csv.zst")
 
 
@@ -29,6 +30,12 @@ def parquet_files(path: str, key: str) -> list[Path]:
     if not found:
         raise StudyError(not_found(key, path, "no Parquet file"))
     return found
+
+
+def meds_dictionary(files: Sequence[Path]) -> list[Path]:
+    """The names of the codes, which MEDS keeps beside the folder `data` that holds the events."""
+    roots = (folder.parent for folder in files[0].parents if folder.name == "data")
+    return [file for root in roots for file in root.glob("metadata/codes.parquet")][:1]
 
 
 def not_found(key: str, path: str, what: str) -> str:

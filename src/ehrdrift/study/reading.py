@@ -75,10 +75,24 @@ def _read_yaml(file: Path | str) -> Mapping[str, Any]:
     try:
         document = yaml.load(Path(file).read_bytes(), StudyLoader)
     except (OSError, yaml.YAMLError) as error:
-        raise StudyError(f"{file} cannot be read: {error}") from None
+        raise StudyError(f"{file} cannot be read: {error}{_typing_hint(error)}") from None
     if not isinstance(document, dict):
         raise StudyError(f"{file} is not a study file. It needs `data:` and `tasks:`.")
     return document
+
+
+def _typing_hint(error: Exception) -> str:
+    """YAML's own messages name its grammar, and two of the usual causes are invisible."""
+    if not (isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark)):
+        return ""
+    lines = (mark.buffer or "").splitlines()
+    for number in (mark.line, mark.line - 1):  # a broken line is often noticed on the next
+        for blank, name in {"\t": "tab", "\xa0": "no-break space"}.items():
+            if blank in "".join(lines[number : number + 1]):
+                return f"\nLine {number + 1} holds a {name}. Type plain spaces there."
+    if re.search("cannot start any token|alias|expected the node content", str(error)):
+        return "\nPut quotes around a value that starts with a mark such as %, * or a comma."
+    return ""
 
 
 def _retyped(given: Any, untyped: bool = False) -> Any:
