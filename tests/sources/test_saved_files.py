@@ -83,6 +83,7 @@ REFUSED = {
     ),
     "line of spaces": (CLEAN + "  \n" + CLEAN[-30:], "line 4 holds only blanks"),
     "a wider export appended": (CLEAN * 20 + CLEAN.replace("\n", ",x\n") * 30, "line 61 has 7"),
+    "a short export before a wider": (CLEAN + CLEAN.replace("\n", ",x\n") * 30, "line 4 has 7"),
     "a note below": ("Title\n" + CLEAN.replace("Süd", '"S\nd"') + "(2 rows)\n", "line 6 has 1 of"),
     "another order appended": (CLEAN + "y,day,id,température,ward,code\n", "a second header"),
     "rounded ids": (CLEAN.replace("007", "1.23457E+15"), "data.subject: .* lost their last digits"),

@@ -105,18 +105,22 @@ def _cells(names: list[str], kind: str = "VARCHAR") -> str:
     return " UNION ALL ".join(parts)
 
 
-def _reading(records: TableRecords, names: list[str], cell: str) -> tuple[str, str]:
+def _reading(
+    records: TableRecords, names: list[str], cell: str, checked: bool = False
+) -> tuple[str, str]:
     """SQL for such a cell's number, if it is plainly one, and for whether it is recorded."""
     cells = records.cells
     number, filled = cells.number(cell), f"{cell} NOT IN {text_list(cells.missing)}"
     if records.doubles.issuperset(names):
         number, filled = finite(cell), f"NOT isnan({cell})"
+    elif checked:  # checking again would take as long as the reading
+        number = f"try_cast({cells.respelled_number(cell)} AS DOUBLE)"
     return number, f"({filled} AND {cells.is_recorded(number)})"
 
 
 def _numbers(records: TableRecords, names: list[str]) -> str:
-    """A query for the recorded cells, each with its `number`."""
-    number, recorded = _reading(records, names, "raw")
+    """A query for the recorded cells of clean columns, each with its `number`."""
+    number, recorded = _reading(records, names, "raw", checked=True)
     kind = "DOUBLE" if records.doubles.issuperset(names) else "VARCHAR"
     return f"SELECT *, {number} AS number FROM ({_cells(names, kind)}) WHERE {recorded}"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import duckdb
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sources.line_faults import MOST_TITLE_LINES, line_fault
+from ehrdrift.sources.line_faults import MOST_TITLE_LINES, has_header_above, line_fault
 from ehrdrift.sources.sheets import SHEET_SUFFIXES, write_sheet
 from ehrdrift.sql import Connection, literal
 from ehrdrift.study.data import FlatFiles
@@ -53,7 +53,9 @@ def csv_reader(db: Connection, file: Path, data: FlatFiles, copy: Path) -> Reade
     reader, skipped = sniffed(delimiter, data.skip)
     if data.skip is None:
         # The sniffer would pass over any number of rows to reach a wider one.
-        if skipped > MOST_TITLE_LINES:
+        if skipped > MOST_TITLE_LINES or (
+            skipped and has_header_above(source, reader.headers, skipped, encoding)
+        ):
             raise misread_file(file, data) or StudyError(
                 f"data.path: line {skipped + 1:,} of '{file}' has more cells than those above it. "
                 f"If it is the header, set `skip: {skipped}` under `data`."

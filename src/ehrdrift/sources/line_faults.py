@@ -27,10 +27,8 @@ def line_fault(
 
     If there is none, any `above_header` says what to do about the {count} lines above it.
     """
-    import pyarrow  # slow to import, and seldom needed
-
     try:
-        with io.TextIOWrapper(pyarrow.input_stream(file), encoding, "replace", "") as text:
+        with _opened(file, encoding) as text:
             top = [line.removeprefix("\ufeff") for line in islice(text, MOST_TITLE_LINES)]
             if not (header := _header(top, names)):
                 return None
@@ -44,11 +42,30 @@ def line_fault(
     return None
 
 
+def has_header_above(file: Path, names: Collection[str], count: int, encoding: str) -> bool:
+    """Whether one of the first lines consists mostly of these `names`, as no title does."""
+    known = set(map(folded, names))
+    with _opened(file, encoding) as text:
+        lines = (_cells(line)[0] for line in islice(text, count))
+        return any(len(cells & known) > max(len(cells) / 2, 1) for cells in lines)
+
+
+def _opened(file: Path, encoding: str) -> io.TextIOWrapper:
+    import pyarrow  # slow to import, and seldom needed
+
+    return io.TextIOWrapper(pyarrow.input_stream(file), encoding, "replace", newline="")
+
+
+def _cells(line: str) -> tuple[set[str], str]:
+    """Also its delimiter."""
+    delimiter = max(DELIMITERS, key=line.count)
+    return {folded(cell.strip().strip('"')) for cell in line.split(delimiter)}, delimiter
+
+
 def _header(lines: list[str], names: Collection[str]) -> tuple[int, str] | None:
     """Its place and its delimiter. With no names to go by, any line of several cells will do."""
     for place, line in enumerate(lines):
-        delimiter = max(DELIMITERS, key=line.count)
-        cells = {folded(cell.strip().strip('"')) for cell in line.split(delimiter)}
+        cells, delimiter = _cells(line)
         if len(cells) > 1 and (not names or cells.intersection(map(folded, names))):
             return place, delimiter
     return None
