@@ -11,6 +11,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from ehrdrift.cli.proposing.columns import read_table
 from ehrdrift.errors import StudyError
 from hospitals import labels, left_after, run_csv, run_data, seen
 
@@ -110,6 +111,11 @@ def test_a_broken_line_is_located_but_not_quoted(tmp_path):
 
 def test_a_row_of_totals_is_left_out_and_counted(tmp_path):
     assert read(saved(tmp_path, CLEAN + "Total,,2,74.6,,\n")) == (*EXPECTED[:3], 3)
+
+
+def test_a_study_can_be_proposed_for_a_file_with_a_doubtful_mark(tmp_path):
+    path = saved(tmp_path, SEMICOLONS.replace("36,6", "1.200"))
+    assert "1.200" in read_table(str(path), "utf-8").columns[3].counts
 
 
 def globbed(folder, *contents):

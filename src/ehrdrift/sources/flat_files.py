@@ -59,6 +59,11 @@ def open_cells(
             raise unreadable_files(data.files(), data, error) from None
 
 
+def as_written(data: FlatFiles) -> FlatFiles:
+    """For a look at the cells before there is a study file that could settle a doubtful mark."""
+    return data.model_copy(update={"decimal": data.decimal or "."})
+
+
 def no_rows(data: FlatFiles) -> StudyError:
     if data.query:
         return StudyError("data.query: it returns no rows. Loosen its conditions.")

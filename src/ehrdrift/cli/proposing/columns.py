@@ -11,7 +11,7 @@ from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.writing import unaccented
 from ehrdrift.cohorts.table_labels import NO, YES
 from ehrdrift.sources.cells import ALWAYS_MISSING
-from ehrdrift.sources.flat_files import no_rows, open_cells
+from ehrdrift.sources.flat_files import as_written, no_rows, open_cells
 from ehrdrift.sql import connect
 from ehrdrift.study.data import TableData
 from ehrdrift.study.encodings import Encoding
@@ -125,7 +125,7 @@ class Table(NamedTuple):
 def read_table(path: str, encoding: Encoding) -> Table:
     # With no time column yet, the reader requires none.
     data = TableData.model_construct(format="table", path=path, time=(), encoding=encoding)
-    with connect() as db, open_cells(db, data):
+    with connect() as db, open_cells(db, as_written(data)):
         sample = f"USING SAMPLE reservoir({SAMPLED_ROWS} ROWS) REPEATABLE (0)"
         cells = db.execute(f"FROM cells {sample}").df()
     if cells.empty:

@@ -11,7 +11,7 @@ from ehrdrift.cli.proposing.tables import data_lines, subject_columns
 from ehrdrift.cli.proposing.times import calendar_lines, time_columns
 from ehrdrift.cli.proposing.writing import quoted
 from ehrdrift.sources.cells import NUMBER_LIKE, unpadded
-from ehrdrift.sources.flat_files import open_cells
+from ehrdrift.sources.flat_files import as_written, open_cells
 from ehrdrift.sql import connect, identifier, literal
 from ehrdrift.study.data import LongTableData
 
@@ -56,7 +56,7 @@ def _could_be_label(column: Column) -> bool:
 
 def _survey(data: LongTableData) -> pd.DataFrame:
     """Not by the reader: it refuses a value such as <0.1, and its fix needs the study file."""
-    with connect() as db, open_cells(db, data) as (_, cells):
+    with connect() as db, open_cells(db, as_written(data)) as (_, cells):
         code, time = f"nullif({unpadded(data.code)}, '')", cells.text(data.time[0])
         value = cells.text(data.value) if data.value else "NULL::VARCHAR"
         number = f"nullif(regexp_full_match({value}, {literal(NUMBER_LIKE)}), false)"
