@@ -30,6 +30,12 @@ def test_dotted_codes_keep_their_zeros(tmp_path):
     assert seen(run) == [{"428.0": 1}, {"428": 1}, {"428.1": 1}]
 
 
+def test_a_missing_number_spares_the_codes_that_resemble_it(tmp_path):
+    text = "day,y,x\n2015,1,099\n2016,0,99\n2017,0,99.00"
+    run = run_csv(tmp_path, text, data={"missing": [99]}, groups={"g": {"code_columns": "x"}})
+    assert seen(run) == [{"099": 1}, {}, {"99.00": 1}]
+
+
 def test_any_column_name_works(tmp_path):
     names = ["sample", "origin", "name", "value", "raw", "rows", "label", 'a"b', "a.b", "it's [1]"]
     row = {name: place for place, name in enumerate(names)}

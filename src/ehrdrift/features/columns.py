@@ -151,7 +151,8 @@ def _create_spellings(records: TableRecords, plain: list[str], coded: list[str])
         SELECT position, ({text_list(names)})[position] AS name, raw, {cells.text("raw")} AS text,
             {cells.number("text")} AS number, uses
         FROM (SELECT position, raw, count(*) AS uses FROM cells GROUP BY ALL)
-        WHERE text NOTNULL AND {cells.is_recorded("number")}""")
+        -- A code is no number, so `missing: [99]` spares 099.
+        WHERE text NOTNULL AND (position > {len(plain)} OR {cells.is_recorded("number")})""")
 
 
 def _create_meanings(
