@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, Threshold
 from ehrdrift.study.base import Name, Settings, Several, Text
@@ -40,7 +40,7 @@ class Study(Settings):
     by default."""
     note: Text | None = None
     """A sentence for the top of the report."""
-    output: Path = Path("results/study")
+    output: Annotated[Path, AfterValidator(Path.expanduser)] = Path("results/study")
     """The folder for the results, which may not hold the input."""
     periods: PeriodRule = Field(default_factory=lambda: PeriodRule(months=12))
     """How calendar time is cut. MIMIC's default is its groups of three years."""
