@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from ehrdrift.cli.exits import DECAYED
 from ehrdrift.errors import StudyError, suggestion
 from ehrdrift.plan.layout import Layout
+from ehrdrift.plan.locking import lock
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.reading import read_study
 from ehrdrift.study.study import Study
@@ -80,13 +81,22 @@ def run(
             ({} if files else {"format": "table"}) | given.get("data", {}) | {"path": ""}
         )
     settled = read_study(files, given)
-    if given:
-        # Beside the output, because a run may read nothing inside it.
-        inputs = Path(f"{settled.output.resolve()}-input")
+    if not given:
+        return _launch(settled, files, cores, flags)
+    # Beside the output, because a run may read nothing inside it. The folder may be the user's.
+    inputs = Path(f"{settled.output.resolve()}-input")
+    # The run's own lock comes too late: another call could swap the table before it is read.
+    with lock(inputs / ".lock", settled.output):
         given["output"] = str(settled.output)
         if table is not None:
-            given["data"]["path"] = str(_store(inputs / "table.parquet", _as_parquet(table)))
-        files.append(_store(inputs / "study.yaml", yaml.safe_dump(given, sort_keys=False).encode()))
+            stored = _store(inputs / "ehrdrift-table.parquet", _as_parquet(table))
+            given["data"]["path"] = str(stored)
+        text = yaml.safe_dump(given, sort_keys=False)
+        files.append(_store(inputs / "ehrdrift-study.yaml", text.encode()))
+        return _launch(settled, files, cores, flags)
+
+
+def _launch(study: Study, files: list[Path], cores: int | None, flags: Sequence[str]) -> Results:
     # With that flag, a run that stops short fails, and no earlier run's tables are returned.
     command = [sys.executable, "-m", "ehrdrift", "run", *map(str, files), "--fail-on-decay"]
     command += ["--cores", str(cores or "all"), *flags]
@@ -94,7 +104,7 @@ def run(
     if finished.returncode not in (0, DECAYED):
         raise StudyError(finished.stderr.strip().removeprefix("ehrdrift: "))
     print(finished.stderr, end="", file=sys.stderr)
-    return Results(settled)
+    return Results(study)
 
 
 def _plain(value: Any) -> Any:
@@ -122,6 +132,5 @@ def _as_parquet(table: pd.DataFrame) -> bytes:
 def _store(file: Path, content: bytes) -> Path:
     """An unchanged file keeps its time, so that nothing reruns."""
     if not (file.exists() and file.read_bytes() == content):
-        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
     return file

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ehrdrift.errors import StudyError
 
@@ -45,6 +46,7 @@ def drafts_of(outputs: Mapping[str, str], log: Path, steps: Path) -> Iterator[di
         drafts = {name: str(folder / (name + Path(path).suffix)) for name, path in outputs.items()}
         yield drafts
         _require_current()
+        require_unchanged(_reads(outputs.values()))
         for name, path in outputs.items():
             _publish(Path(drafts[name]), Path(path))
     except Exception:
@@ -59,10 +61,10 @@ def require_unchanged(reads: Iterable[str]) -> None:
     """A result of edited code would carry the old digest, and pass once the edit is undone."""
     if RUN_FOLDER not in os.environ:
         return
-    planned = json.loads(Path(os.environ[RUN_FOLDER], PLANNED).read_bytes())
+    planned = _planned()
     stamps, queried = planned["stamps"], planned["in_place"] if "duckdb" in sys.modules else []
-    modules = [module for name, module in sys.modules.items() if name.startswith("ehrdrift.")]
-    for file in (*reads, *queried, *(str(module.__file__) for module in modules)):
+    imported = [file for name, file in planned["modules"].items() if name in sys.modules]
+    for file in (*reads, *queried, *imported):
         if file in stamps and not (Path(file).exists() and stamp(file) == stamps[file]):
             raise StudyError(f"'{file}' changed during the run. Run the same command again.")
 
@@ -72,6 +74,16 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def _planned() -> Any:
+    return json.loads(Path(os.environ[RUN_FOLDER], PLANNED).read_bytes())
+
+
+def _reads(outputs: Iterable[str]) -> set[str]:
+    """The user's files that these outputs are made from."""
+    reads = _planned()["reads"] if RUN_FOLDER in os.environ else {}
+    return {file for output in outputs for file in reads.get(output, ())}
 
 
 def _require_current() -> None:

@@ -148,3 +148,14 @@ def test_an_outside_classifier_is_retrained_when_its_base_is_edited(tmp_path, mo
     Path("ward_base.py").write_text("class Base: depth = 2")
     code.outside_digest.cache_clear()
     assert fits(moved(before, digests(study))) == fits(before) != set()
+
+
+def test_an_outside_classifier_is_retrained_when_its_name_is_reassigned(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("ward_kinds.py").write_text("class Deep: ...\nclass Wide: ...")
+    Path("ward_choice.py").write_text("from ward_kinds import Deep as Best")
+    study = TABLE | {"models": {"own": {"type": "ward_choice.Best"}}}
+    before = digests(study)
+    Path("ward_choice.py").write_text("from ward_kinds import Wide as Best")
+    code.outside_digest.cache_clear()
+    assert fits(moved(before, digests(study))) == fits(before) != set()

@@ -1,6 +1,9 @@
 """What a user sees on the terminal."""
 
+import os
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -76,10 +79,13 @@ def test_one_subset_a_job_gives_every_subset_its_own(checkout):
     assert sum(job.startswith("fit/") for job in jobs) == 7
 
 
-def test_names_with_spaces_and_accents_run_to_the_report(checkout):
+def test_odd_names_and_a_file_dated_tomorrow_run_to_the_report(checkout):
     study = table_study(checkout.root, drifting_table(300), analyses={"decay": {}})
     study["tasks"] = {"décès à 30 jours": {"label": "y"}}
     study["groups"] = {"vital signs": {"columns": ["steady"]}}
+    file = Path(study["data"]["path"]).rename(checkout.root / "visits {2020}.csv")
+    os.utime(file, (tomorrow := time.time() + 86400, tomorrow))  # as if unzipped further west
+    study["data"]["path"] = str(file)
     checkout.run(study | {"output": "my results/it's here"})
     assert "décès à 30 jours" in (checkout.root / "my results/it's here/report.html").read_text()
 

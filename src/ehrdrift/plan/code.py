@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from ehrdrift.errors import StudyError
@@ -17,6 +18,8 @@ from ehrdrift.scratch import stamp
 SOURCE_ROOT = Path(__file__).parents[2]
 SOURCE_STAMPS: dict[str, list[int]] = {}
 """Of each module that went into a digest, so that a job can tell if it has been edited since."""
+SOURCE_FILES: dict[str, str] = {}
+"""Their paths, by the modules' names."""
 # Parsing only the import statements is many times quicker than parsing whole files.
 IMPORT = re.compile(r"^ *((?:from|import) ehrdrift[^\n(]*(?:\([^)]*\))?)", re.MULTILINE)
 TOP_LEVEL = re.compile(r"^ *(?:from|import) (\w+)", re.MULTILINE)
@@ -60,10 +63,14 @@ def outside_digest(model: str, import_path: str) -> str:
             "Correct the path, or install its package."
         ) from None
     texts = []
-    for name in sorted({kind.__module__ for kind in getattr(classifier, "__mro__", [classifier])}):
+    modules = {kind.__module__ for kind in getattr(classifier, "__mro__", [classifier])}
+    # The module that the study names may only choose a class from elsewhere.
+    prefixes = accumulate(re.split("[.:]", import_path), "{}.{}".format)
+    modules.add(max(sys.modules.keys() & prefixes, key=len))
+    for name in sorted(modules):
         package = name.partition(".")[0]
         if package not in sys.stdlib_module_names:
-            content = Path(inspect.getfile(sys.modules[name])).read_bytes()
+            content = _watched(name, Path(inspect.getfile(sys.modules[name]))).read_bytes()
             texts += [hashlib.sha256(content).hexdigest(), release(package)]
     return _digest(texts)
 
@@ -72,10 +79,12 @@ def outside_digest(model: str, import_path: str) -> str:
 def _source(module: str) -> str:
     """Empty for a name that is no module, such as a class imported from one."""
     file = SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    if not file.is_file():
-        return ""
-    SOURCE_STAMPS[str(file)] = stamp(file)
-    return file.read_text(encoding="utf-8")
+    return _watched(module, file).read_text(encoding="utf-8") if file.is_file() else ""
+
+
+def _watched(module: str, file: Path) -> Path:
+    SOURCE_FILES[module], SOURCE_STAMPS[str(file)] = str(file), stamp(file)
+    return file
 
 
 @cache

@@ -55,7 +55,7 @@ class Graph:
             name = "/".join([rule, *wildcards.values()])
             inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
         outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
-        step = Step(digest, settings | paths, inputs, outputs, marker)
+        step = Step(digest, settings | paths, inputs, outputs, marker, tuple(stamps))
         self.steps[rule, frozenset(wildcards.items())] = step
         if marker:
             self.markers[marker] = step

@@ -1,25 +1,26 @@
 """What a run does before its first job: take the output for itself, and clear what is outdated."""
 
-import fcntl
+import atexit
 import hashlib
 import json
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from ehrdrift.errors import StudyError
+from ehrdrift.errors import StudyError, listed
 from ehrdrift.jobs import no_room, take_errors
-from ehrdrift.plan.code import SOURCE_ROOT, SOURCE_STAMPS
+from ehrdrift.plan.code import SOURCE_FILES, SOURCE_ROOT, SOURCE_STAMPS
 from ehrdrift.plan.graph import Graph
+from ehrdrift.plan.locking import lock
 from ehrdrift.scratch import PLANNED, RUN_FOLDER, remove
 
 
 def open_run(graph: Graph, scheduled: set[str]) -> None:
     """`scheduled` are the files that this run will write."""
     try:
-        _lock(graph.layout.lock, graph.layout.output)
+        _require_own(graph)
+        atexit.register(lock(graph.layout.lock, graph.layout.output).close)
         _replace_scratch(graph)
         take_errors(graph.layout.errors)
         _remove_outdated(graph, scheduled)
@@ -28,18 +29,20 @@ def open_run(graph: Graph, scheduled: set[str]) -> None:
         raise StudyError(no_room(error, graph.layout.output) or f"output: {error}") from None
 
 
-def _lock(file: Path, output: Path) -> None:
-    """Unlike Snakemake's lock, this one ends with its process, and holds from any directory."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+def _require_own(graph: Graph) -> None:
+    """A marker's folder is made before its step's files, so any without one are the user's."""
+    foreign = [
+        path
+        for marker, step in graph.markers.items()
+        for path in map(Path, step.outputs.values())
+        if os.path.lexists(path) and not path.is_relative_to(graph.layout.steps)
+        if not Path(marker).parent.exists()
+    ]
+    if foreign:
         raise StudyError(
-            f"output: another run is writing to '{output}'. Wait for it, or choose another folder."
-        ) from None
-    except OSError:
-        print(f"'{output}' cannot be locked. Start no second run on it.", file=sys.stderr)
+            f"output: the run would replace {listed(foreign)}, which no run in this folder wrote. "
+            "Move that away, or choose another folder."
+        )
 
 
 def _replace_scratch(graph: Graph) -> None:
@@ -50,7 +53,13 @@ def _replace_scratch(graph: Graph) -> None:
         remove(earlier.rename(earlier.with_name(own + uuid4().hex)))
     folder = (graph.layout.scratch / (own + uuid4().hex)).absolute()
     folder.mkdir(parents=True)
-    planned = {"stamps": SOURCE_STAMPS | graph.stamps, "in_place": graph.in_place}
+    readers = (step for step in graph.steps.values() if step.files)
+    planned = {
+        "stamps": SOURCE_STAMPS | graph.stamps,
+        "modules": SOURCE_FILES,
+        "in_place": graph.in_place,
+        "reads": {path: step.files for step in readers for path in step.outputs.values()},
+    }
     (folder / PLANNED).write_text(json.dumps(planned), encoding="utf-8")
     os.environ[RUN_FOLDER] = str(folder)
 

@@ -26,6 +26,14 @@ class Step:
     outputs: dict[str, str] = field(default_factory=dict)
     marker: str | None = None
     """The input that holds the digest, if the outputs' names do not."""
+    files: tuple[str, ...] = ()
+    """The inputs that are the user's."""
+
+    @property
+    def made_inputs(self) -> list[str]:
+        """Snakemake would fail on a user's file with a brace in its path, or a future date."""
+        files = set(self.files)
+        return [path for path in self.inputs if path not in files]
 
     @property
     def output(self) -> str:
