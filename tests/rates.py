@@ -1,17 +1,34 @@
-"""Runs many simulated studies, and prints how often each thing happened."""
+"""Runs many simulated studies, and prints how often each thing happened.
+
+The exit status is 1 if a rate's interval lies wholly outside its target.
+"""
 
 import argparse
 import os
+import sys
 from collections import defaultdict
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binomtest, t
 
 
+class Rate(NamedTuple):
+    name: str
+    least: float = 0
+    most: float = 1
+
+    @property
+    def target(self):
+        if self.least and self.most < 1:
+            return f"{100 * self.least:.0f} to {self.most:.0%}"
+        return f"at least {self.least:.0%}" if self.least else f"at most {self.most:.0%}"
+
+
 def main(*scenarios):
-    """A scenario takes a folder and a seed. For each rate it returns a flag, or a list of flags."""
+    """A scenario takes a folder and a seed. For each Rate it returns a flag, or a list of flags."""
     known = {scenario.__name__: scenario for scenario in scenarios}
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(known)}; by default, all")
@@ -21,17 +38,28 @@ def main(*scenarios):
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.studies)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    print("| Rate | Studies | Found | 95% interval |\n|---|--:|--:|--:|")
+    print("| Rate | Target | Seeds | Found | 95% interval |\n|---|--:|--:|--:|--:|")
+    missed = []
     with get_context("spawn").Pool(options.cores) as pool:
         for name in options.names or known:
-            by_rate = defaultdict(list)
-            for found in pool.starmap(_in_a_folder, [(known[name], seed) for seed in seeds], 1):
-                for rate, flags in found.items():
-                    by_rate[rate] += [np.mean(flags)] if np.size(flags) else []
-            for rate, shares in by_rate.items():
-                lower, upper = _interval(np.array(shares))
-                cells = f"{np.mean(shares):.1%} | {lower:.1%} to {upper:.1%}"
-                print(f"| {rate} | {len(shares)} | {cells} |", flush=True)
+            missed += tabulate(pool.starmap(_in_a_folder, [(known[name], s) for s in seeds], 1))
+    if missed:
+        sys.exit("\n".join(f"Missed its target: {name}" for name in missed))
+
+
+def tabulate(results):
+    """Prints a row for each rate. Returns the names of those that miss, or were never measured."""
+    by_rate, missed = defaultdict(list), []
+    for found in results:
+        for rate, flags in found.items():
+            by_rate[rate] += [np.mean(flags)] if np.size(flags) else []
+    for rate, shares in by_rate.items():
+        lower, upper = _interval(np.array(shares)) if shares else (np.nan, np.nan)
+        cells = f"{np.mean(shares):.1%} | {lower:.1%} to {upper:.1%}" if shares else " | "
+        print(f"| {rate.name} | {rate.target} | {len(shares)} | {cells} |", flush=True)
+        if not (lower <= rate.most and upper >= rate.least):
+            missed.append(rate.name)
+    return missed
 
 
 def _in_a_folder(scenario, seed):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from rates import main
+from rates import Rate, main
 from studies import run_study, table_study
 
 # Each kind of fault, and the feature that it hits.
@@ -80,17 +80,17 @@ def _study(folder, faults, seed, repeats=False):
 
 
 def quiet(folder, seed):
-    return {"No drift: any finding": len(_study(folder, (), seed)[0]) > 0}
+    return {Rate("No drift: any finding", most=0.1): len(_study(folder, (), seed)[0]) > 0}
 
 
 def clustered(folder, seed):
     findings, _ = _study(folder, (), seed, repeats=True)
-    return {"No drift, repeated rows or clusters: any finding": len(findings) > 0}
+    return {Rate("No drift, repeated rows or clusters: any finding", most=0.1): len(findings) > 0}
 
 
 def outcomes_alone(folder, seed):
     findings, _ = _study(folder, ["label noise" if seed % 2 else "prevalence"], seed)
-    return {"Label noise or a new prevalence alone: any finding": len(findings) > 0}
+    return {Rate("Label noise or a new prevalence alone: any finding", most=0.1): len(findings) > 0}
 
 
 def planted(folder, seed):
@@ -101,9 +101,10 @@ def planted(folder, seed):
         top = findings[:3][["feature", "kind", "period"]].to_numpy().tolist()
         for kind in pair:
             found = [FAULTS[kind], kind, period] in top
-            rates[f"`{kind}`: in the top three, with its kind and period"] = found
+            rates[Rate(f"`{kind}`: in the top three, with its kind and period", least=0.9)] = found
         others = set(findings.feature) - {"unused", *map(FAULTS.get, pair)}
-        rates[f"`{pair[0]}` and `{pair[1]}`: an unchanged feature is named too"] = bool(others)
+        name = f"`{pair[0]}` and `{pair[1]}`: an unchanged feature is named too"
+        rates[Rate(name, most=0.1)] = bool(others)
     return rates
 
 

@@ -3,7 +3,8 @@
 python tests/validate_verdicts.py
 """
 
-from itertools import permutations
+from collections import defaultdict
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,13 @@ from sklearn.linear_model import LogisticRegression
 
 from ehrdrift.sources.simulated.hospital import simulate
 from ehrdrift.study.simulation import Hospital
-from rates import main
+from rates import Rate, main
+from small_studies import DESIGNS, false_advice, false_blame, false_verdicts, looks
 from studies import run_study
 
 GROUPS = ["a", "b", "c"]
 JUDGED = {"auroc": "AUROC", "oe": "O:E"}
+AUROCS, OUTCOMES, SMALL = (0.7, 0.85, 0.97), (12, 25, 60), ("reference", "periods")
 
 
 def study(folder, years, analyses, model="logistic", **changes):
@@ -67,7 +70,7 @@ def any_decayed(run, where):
     for metric, name in JUDGED.items():
         # A study that judged nothing would raise no alarm, and so does not count.
         own = verdicts[verdicts.metric == metric].dropna(subset="lower").verdict
-        rate = f"No drift, {where}: any period `decayed` in {name}"
+        rate = Rate(f"No drift, {where}: any period `decayed` in {name}", most=0.05)
         found[rate] = ["decayed" in set(own)] if len(own) else []
     return found
 
@@ -121,7 +124,7 @@ def one_bad_year(folder, seed):
     run = study(folder, [year(0.75 if n == bad else 0.8) for n in range(13)], ["decay"])
     verdicts = run.table("decay/verdicts").set_index(["metric", "period"]).verdict
     found = verdicts["auroc", str(2000 + bad)] == "decayed"
-    return {"A fall from 0.80 to 0.75 in one of 12 periods: called `decayed`": found}
+    return {Rate("A fall from 0.80 to 0.75 in one of 12 periods: called `decayed`", 0.85): found}
 
 
 def plain_auroc(labels, scores):
@@ -172,7 +175,7 @@ def one_broken_group(folder, seed):
     def holds(rows, truth):
         return (rows.lower <= truth) & (truth <= rows.upper)
 
-    return {
+    coverage = {
         "The interval holds the truth: AUROC in the reference": holds(
             metrics.loc["reference", "auroc"], reference
         ),
@@ -187,16 +190,46 @@ def one_broken_group(folder, seed):
             f"The same: Shapley values, `{name}`": list(holds(values.loc[name], truth))
             for name, truth in shares.items()
         },
-        "The planted group has the largest decay value": values.loc["decay"].estimate.idxmax()
-        == GROUPS[broken],
     }
+    largest = values.loc["decay"].estimate.idxmax() == GROUPS[broken]
+    found = {Rate(name, 0.9, 0.99): flags for name, flags in coverage.items()}
+    return found | {Rate("The planted group has the largest decay value", least=0.9): largest}
 
 
 def noisier_labels(folder, seed):
     people = Population(rng := np.random.default_rng([5, seed]), outcomes=(150, 800))
     run = study(folder, [people.year(), people.year(noise=rng.uniform(0.2, 0.6))], ["attribution"])
-    return {"Label noise alone: any group blamed": run.table("attribution/shapley").blamed.any()}
+    blamed = run.table("attribution/shapley").blamed.any()
+    return {Rate("Label noise alone: any group blamed", most=0.1): blamed}
+
+
+def few_outcomes(folder, seed):
+    """One study for each cell of a grid. A rate pools the cells that share one setting."""
+    rng, found = np.random.default_rng([6, seed]), defaultdict(list)
+    for design, auroc, outcomes, small in product(DESIGNS, AUROCS, OUTCOMES, SMALL):
+        wrong = false_verdicts(looks(rng, design, auroc, outcomes, small))
+        settings = (design, f"AUROC {auroc}", f"{outcomes} outcomes")
+        for (verdict, metric), setting in product(wrong, settings):
+            name = f"Small {small}, {setting}: a false `{verdict}` in {JUDGED[metric]}"
+            found[Rate(name, most=0.05)].append(wrong[verdict, metric])
+    return found
+
+
+def few_outcomes_advice(folder, seed):
+    rng, found = np.random.default_rng([7, seed]), defaultdict(list)
+    rates = {
+        "blamed": Rate("Few outcomes, no drift: any group blamed", most=0.1),
+        "total": Rate("Few outcomes, no drift: `total_lower` is above zero", most=0.05),
+        "policy": Rate("Few outcomes, updates that gain nothing: one is recommended", most=0.05),
+        "now": Rate("Few outcomes, updates that gain nothing: update now", most=0.05),
+    }
+    for cell in product(AUROCS, OUTCOMES):
+        for wrong in (*(false_blame(rng, *cell, s) for s in SMALL), false_advice(rng, *cell)):
+            for name, flag in wrong.items():
+                found[rates[name]].append(flag)
+    return found
 
 
 if __name__ == "__main__":
-    main(quiet_tables, quiet_events, one_bad_year, one_broken_group, noisier_labels)
+    whole = (quiet_tables, quiet_events, one_bad_year, one_broken_group, noisier_labels)
+    main(*whole, few_outcomes, few_outcomes_advice)

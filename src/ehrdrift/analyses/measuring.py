@@ -60,12 +60,11 @@ def measure(
     rarer = min(len(distinct(units[labels == value])) for value in (0, 1))
     # Folds differ mostly by their rows, which the bootstrap counts, and not by their models.
     folded = refits > 1 and has_say.sum() == len(scored)
-    estimates = {
-        name: Estimates.from_refits(
-            found, (rarer if metric_named(name).needs_labels else len(distinct(units))) - 1, folded
-        )
-        for name, found in results.items()
-    }
+    patients = min(cohort.count(scored))
+    estimates = {}
+    for name, found in results.items():
+        freedom = (rarer if metric_named(name).needs_labels else len(distinct(units))) - 1
+        estimates[name] = Estimates.from_refits(found, freedom, folded, patients)
     return Measured(len(scored), int((labels == 1).sum()), estimates)
 
 

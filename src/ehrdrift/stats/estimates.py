@@ -22,9 +22,13 @@ class Estimates:
     refits: int
     freedom: Floats
     """Degrees of freedom of each: one less than its units with the rarer label."""
+    patients: Floats | float = np.inf
+    """Patients with the rarer label, behind each level of a metric. Derived estimates have none."""
 
     @classmethod
-    def from_refits(cls, replicates: Floats, freedom: float, folded: bool = False) -> Self:
+    def from_refits(
+        cls, replicates: Floats, freedom: float, folded: bool = False, patients: float = np.inf
+    ) -> Self:
         """From an array of shape (..., refits, 1 + replicates), whose replicate 0 is the data.
 
         If `folded`, each refit had rows of its own, so their spread says little about training.
@@ -32,17 +36,23 @@ class Estimates:
         mean = finite_mean(replicates, axis=-2)
         each = np.repeat(mean[..., :1], replicates.shape[-2], -1) if folded else replicates[..., 0]
         values = np.concatenate([mean[..., :1], each, mean[..., 1:]], axis=-1)
-        return cls(values, replicates.shape[-2], np.full(values.shape[:-1], float(freedom)))
+        return cls(
+            values, replicates.shape[-2], np.full(values.shape[:-1], float(freedom)), patients
+        )
 
     @classmethod
     def stack(cls, items: Sequence[Self]) -> Self:
         values, freedom = (
             [getattr(item, name) for item in items] for name in ("values", "freedom")
         )
-        return cls(np.stack(values), items[0].refits, np.stack(freedom))
+        patients = [np.broadcast_to(item.patients, item.freedom.shape) for item in items]
+        return cls(np.stack(values), items[0].refits, np.stack(freedom), np.stack(patients))
 
     def __getitem__(self, index: Any) -> Self:
-        return replace(self, values=self.values[index], freedom=self.freedom[index])
+        freedom, patients = np.broadcast_arrays(self.freedom, self.patients)
+        return replace(
+            self, values=self.values[index], freedom=freedom[index], patients=patients[index]
+        )
 
     def derive(self, values: Floats, *others: Self) -> Self:
         """Estimates computed from these and others, with the least of their freedoms."""
@@ -51,7 +61,7 @@ class Estimates:
             freedom = np.minimum(freedom, other.freedom)
         if freedom.shape != values.shape[:-1]:
             freedom = np.full(values.shape[:-1], freedom.min())
-        return replace(self, values=values, freedom=freedom)
+        return replace(self, values=values, freedom=freedom, patients=np.inf)
 
     @property
     def estimate(self) -> Floats:
@@ -100,16 +110,19 @@ class Estimates:
         return np.maximum(lower, 0), upper
 
     def simultaneous_interval(self) -> tuple[Floats, Floats]:
-        """Intervals that all hold at once, by the largest of their correlated errors."""
+        return self.interval(self.simultaneous_quantile())
+
+    def simultaneous_quantile(self) -> float:
+        """That at which all intervals hold at once, by the largest of their correlated errors."""
         deviations = self._deviations()[self.error > 0] / self.error[self.error > 0, None]
         if len(deviations) < 2:
-            return self.interval()
+            return BOTH_TAILS
         variances, axes = np.linalg.eigh(deviations @ deviations.T)
         # The symmetric root is unique, so the draws do not hang on how LAPACK signs the axes.
         root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
         errors = np.random.default_rng(0).standard_normal((20_000, len(root))) @ root
         critical = np.quantile(np.abs(errors).max(axis=1), CONFIDENCE)
-        return self.interval(max(ndtr(critical), BOTH_TAILS))
+        return max(float(ndtr(critical)), BOTH_TAILS)
 
     @property
     def p_value(self) -> Floats:

@@ -33,6 +33,8 @@ class Metric:
     """An alert is given as its hours before the onset, and no alert as NaN."""
     among_alerted: bool = False
     """It describes only those who were alerted, who may be too few."""
+    is_skewed: bool = False
+    """It is an AUROC, whose falls need `skew.fall_interval`."""
 
     def loss(self, values: Floats) -> Floats:
         """Larger is worse."""

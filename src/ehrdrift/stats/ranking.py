@@ -123,9 +123,9 @@ def _expected_sweep(risks: Floats, order: NDArray[np.intp], weights: Weights) ->
     return area / positives / negatives
 
 
-AUROC = Metric(auroc, best="high", bounds="unit")
+AUROC = Metric(auroc, best="high", bounds="unit", is_skewed=True)
 EXPECTED_AUROC = Metric(
     expected_auroc, best="high", bounds="unit", needs_probabilities=True, needs_labels=False
 )
 AUPRC = Metric(auprc, best="high", bounds="unit")
-TIMELY_AUROC = Metric(auroc, best="high", bounds="unit", per_stay=True)
+TIMELY_AUROC = Metric(auroc, best="high", bounds="unit", per_stay=True, is_skewed=True)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ehrdrift.stats.estimates import Estimates
+from ehrdrift.stats.estimates import BOTH_TAILS, Estimates
 from ehrdrift.stats.metric import Floats, Metric, log_ratio, ratio_decay
+from ehrdrift.stats.skew import fall_interval
 
 POWER = 0.8
 
@@ -19,6 +20,8 @@ class Verdicts(NamedTuple):
     verdict: NDArray[np.str_]
     detectable: Floats
     """The decay that would be shown in four studies of five."""
+    shortfall: Floats
+    """How many times the outcomes it would take to bring that down to the margin."""
 
 
 def judge(metric: Metric, reference: Estimates, later: Estimates, margin: float) -> Verdicts:
@@ -28,13 +31,37 @@ def judge(metric: Metric, reference: Estimates, later: Estimates, margin: float)
         change = later.derive(log_ratio(later.values) - log_ratio(reference.values), reference)
     else:
         change = later.derive(metric.decay(reference.values, later.values), reference)
-    lower, upper = change.simultaneous_interval()
-    detectable = (upper - lower) / 2 + ndtri(POWER) * change.error
+    quantile = change.simultaneous_quantile()
+    lower, upper = decay_interval(metric, change, reference, later, quantile)
+    detectable, plain = (
+        change.estimate - end + ndtri(POWER) * change.error
+        for end in (lower, change.interval(quantile)[0])
+    )
+    shortfall = _shortfall(detectable, plain, metric.as_loss(margin))
     if metric.best == "one":
         lower, upper = _ratio_interval(log_ratio(reference.estimate), lower, upper)
     stable = upper < metric.as_loss(margin)
     verdict = np.select([stable, lower > 0], ["stable", "decayed"], "unclear")
-    return Verdicts(decay, lower, upper, verdict, detectable)
+    return Verdicts(decay, lower, upper, verdict, detectable, shortfall)
+
+
+def decay_interval(
+    metric: Metric,
+    change: Estimates,
+    reference: Estimates,
+    later: Estimates,
+    quantile: float = BOTH_TAILS,
+) -> tuple[Floats, Floats]:
+    """The interval of a change from the reference's level to the later one."""
+    if metric.is_skewed:
+        return fall_interval(change, reference, later, quantile)
+    return change.interval(quantile)
+
+
+def _shortfall(detectable: Floats, plain: Floats, margin: float) -> Floats:
+    """The plain part falls with the root of the outcomes, and what skew adds with their number."""
+    plain = np.minimum(plain, detectable)
+    return ((plain + np.sqrt(plain**2 + 4 * margin * (detectable - plain))) / (2 * margin)) ** 2
 
 
 def _ratio_interval(start: Floats, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:

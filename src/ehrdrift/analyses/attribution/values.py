@@ -12,6 +12,7 @@ from ehrdrift.analyses.reference import REFERENCE
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.shapley import blamed, carries, scaled, shapley_values
+from ehrdrift.stats.verdicts import decay_interval
 
 Row = dict[str, Any]
 Categories = dict[str, str | None]
@@ -33,9 +34,13 @@ class Game:
         self.usefulness = reference.derive(shapley_values(-kind.loss(reference.values)))
         self.initial = reference.derive(shapley_values(with_empty_value(REFERENCE)))
         self.decays: dict[str, Estimates] = {}
+        self.total_lower: dict[str, float] = {}
         for period in worth.keys() - {REFERENCE}:
             decays = kind.decay(with_empty_value(REFERENCE), with_empty_value(period))
-            self.decays[period] = worth[period].derive(shapley_values(decays), reference)
+            self.decays[period] = shares = worth[period].derive(shapley_values(decays), reference)
+            total = shares.derive(shares.values.sum(axis=0))
+            lower, _ = decay_interval(kind, total, reference[-1], worth[period][-1])
+            self.total_lower[period] = float(lower)
 
 
 def family_rows(games: dict[str, Game], categories: Categories) -> Iterator[tuple[str, Row]]:
@@ -50,8 +55,8 @@ def family_rows(games: dict[str, Game], categories: Categories) -> Iterator[tupl
         quantity: Row = {"subgroup": subgroup, "quantity": "initial", "period": REFERENCE}
         yield from _quantity_rows(quantity, game.initial, categories, {"carries": carrying[index]})
         for period, decay in game.decays.items():
-            total_lower, _ = decay.derive(decay.values.sum(axis=0)).interval()
-            quantity |= {"quantity": "decay", "period": period, "total_lower": float(total_lower)}
+            total_lower = game.total_lower[period]
+            quantity |= {"quantity": "decay", "period": period, "total_lower": total_lower}
             flags = {"blamed": blame[period][index]}
             yield from _quantity_rows(quantity, decay, categories, flags)
 

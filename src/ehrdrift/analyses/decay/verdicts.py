@@ -11,7 +11,7 @@ from ehrdrift.analyses.measuring import metric_named
 from ehrdrift.analyses.reference import REFERENCE, live_periods
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.metric import Floats
-from ehrdrift.stats.verdicts import judge
+from ehrdrift.stats.verdicts import decay_interval, judge
 
 Look = tuple[str, str]
 """A period and a subgroup."""
@@ -33,8 +33,7 @@ def verdict_rows(model: ByPeriod) -> Iterator[dict[str, Any]]:
                 2 / sum(1 / _cases(model, p, who) for p in (REFERENCE, period))
                 for period, who in looks
             ]
-            shortfall = columns["detectable"] / metric.as_loss(margin)
-            columns["outcomes_needed"] = np.ceil(shortfall**2 * outcomes)
+            columns["outcomes_needed"] = np.ceil(columns.pop("shortfall") * outcomes)
             if family is subgroups:
                 columns |= _excess(model, name, looks)
             for index, (period, subgroup) in enumerate(looks):
@@ -66,5 +65,5 @@ def _excess(model: ByPeriod, name: str, looks: list[Look]) -> dict[str, Floats]:
     everyone = _levels(model, name, [(period, EVERYONE) for period, _ in looks])
     decays = [metric_named(name).decay(*(side.values for side in pair)) for pair in (own, everyone)]
     excess = own[1].derive(decays[0] - decays[1], own[0])
-    lower, upper = excess.simultaneous_interval()
+    lower, upper = decay_interval(metric_named(name), excess, *own, excess.simultaneous_quantile())
     return {"excess": excess.estimate, "excess_lower": lower, "excess_upper": upper}
