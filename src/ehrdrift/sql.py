@@ -1,5 +1,6 @@
 """DuckDB connections, and the quoting that keeps users' text from becoming SQL."""
 
+import glob
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -60,9 +61,14 @@ def is_in(expression: str, values: Iterable[object]) -> str:
     return f"{expression} IN (SELECT unnest({text_list(values)}))"
 
 
+def file_literal(file: Path | str) -> str:
+    """For reading. DuckDB takes a path for a pattern, so `a[1].csv` would read `a1.csv`."""
+    return literal(glob.escape(str(file)))
+
+
 def scan(file: Path) -> str:
     """A Parquet file, whatever its folders are called."""
-    return f"read_parquet({literal(file)}, hive_partitioning = false)"
+    return f"read_parquet({file_literal(file)}, hive_partitioning = false)"
 
 
 def first_column(db: Connection, query: str) -> list[Any]:

@@ -10,7 +10,7 @@ import duckdb
 from ehrdrift.errors import StudyError
 from ehrdrift.sources.line_faults import MOST_TITLE_LINES, has_header_above, line_fault
 from ehrdrift.sources.sheets import SHEET_SUFFIXES, write_sheet
-from ehrdrift.sql import Connection, literal
+from ehrdrift.sql import Connection, file_literal, literal
 from ehrdrift.study.data import FlatFiles
 from ehrdrift.study.files import PARQUET_SUFFIXES
 
@@ -35,7 +35,7 @@ def csv_reader(db: Connection, file: Path, data: FlatFiles, copy: Path) -> Reade
         source, encoding = copy, "utf-8"
 
     def sniffed(delimiter: str | None, skip: int | None) -> tuple[Reader, int]:
-        arguments = f"""{literal(source)}, all_varchar = true, comment = '',
+        arguments = f"""{file_literal(source)}, all_varchar = true, comment = '',
             quote = '"', escape = '"', encoding = '{encoding}'"""
         chosen = {"delim": delimiter, "skip": skip}
         arguments += "".join(f", {k} = {literal(v)}" for k, v in chosen.items() if v is not None)

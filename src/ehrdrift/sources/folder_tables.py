@@ -10,7 +10,7 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import folded
 from ehrdrift.sources.cells import ALWAYS_MISSING, ISO_TIME, OFFSET
 from ehrdrift.sources.line_faults import line_fault
-from ehrdrift.sql import Connection, identifier, literal, text_list
+from ehrdrift.sql import Connection, file_literal, identifier, literal, text_list
 
 Header = tuple[tuple[str, str], ...]
 
@@ -79,7 +79,7 @@ def _misread(file: Path, columns: Collection[str], quote: str) -> StudyError | N
 
 
 def _reader(files: Sequence[Path], quote: str) -> str:
-    paths = f"[{', '.join(map(literal, files))}], hive_partitioning = false"
+    paths = f"[{', '.join(map(file_literal, files))}], hive_partitioning = false"
     if files[0].suffix.lower() == ".parquet":
         return f"read_parquet({paths})"
     return f"""read_csv({paths}, header = true, all_varchar = true, skip = 0, comment = '',

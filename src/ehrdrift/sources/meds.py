@@ -6,7 +6,7 @@ import duckdb
 
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import find_column
-from ehrdrift.sql import Connection, text_list
+from ehrdrift.sql import Connection, file_literal
 from ehrdrift.study.data import EventData
 from ehrdrift.study.files import meds_dictionary
 
@@ -22,7 +22,8 @@ def open_parquet(db: Connection, view: str, files: list[Path], key: str) -> dict
 
 
 def _joined(files: list[Path]) -> str:
-    return f"read_parquet({text_list(files)}, union_by_name = true, hive_partitioning = false)"
+    paths = ", ".join(map(file_literal, files))
+    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
 
 
 def require_columns(types: dict[str, str], wanted: dict[str, tuple[str, ...]], key: str) -> None:

@@ -11,7 +11,7 @@ from ehrdrift.patterns import find_column, folded
 from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, Time
 from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sources.times import create_times
-from ehrdrift.sql import Connection, connect, identifier, literal, scalar
+from ehrdrift.sql import Connection, connect, file_literal, identifier, literal, scalar
 from ehrdrift.study.data import TableData
 
 ROW_NUMBER = "file_row_number"
@@ -57,14 +57,14 @@ class TableRecords:
         self.data = data.model_copy(update={"decimal": self._note("decimal_mark") or data.decimal})
         self.cells = Cells(self.data)
         options = "file_row_number = true, hive_partitioning = false"
-        db.execute(f"CREATE VIEW rows AS FROM read_parquet({literal(path)}, {options})")
+        db.execute(f"CREATE VIEW rows AS FROM read_parquet({file_literal(path)}, {options})")
         stored = db.table("rows")
         types = dict(zip(stored.columns, map(str, stored.types), strict=True))
         self.columns = [name for name in types if name != ROW_NUMBER]
         self.doubles = {name for name in self.columns if types[name] == "DOUBLE"}
 
     def _note(self, key: str) -> str:
-        stored = f"parquet_kv_metadata({literal(self.path)}) WHERE key = '{key}'"
+        stored = f"parquet_kv_metadata({file_literal(self.path)}) WHERE key = '{key}'"
         return scalar(self.db, f"SELECT coalesce(min(decode(value)), '') FROM {stored}")
 
     def before_query(self) -> tuple[int, int]:

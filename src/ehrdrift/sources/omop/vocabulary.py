@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ehrdrift.sources.folder_tables import scan
 from ehrdrift.sources.omop.export import ID, TEXT, Export, among
-from ehrdrift.sql import first_column, literal, text_list
+from ehrdrift.sql import file_literal, first_column, literal, text_list
 from ehrdrift.study.builtin.omop import VASOPRESSORS
 
 INPATIENT, EMERGENCY_AND_INPATIENT, INTENSIVE_CARE = 9201, 262, 32037
@@ -123,7 +123,8 @@ def _quote(export: Export, files: list[Path]) -> str:
     """Athena's download has tabs and no quoting, so a name can start with a quotation mark."""
     if not files or files[0].suffix.lower() == ".parquet":
         return '"'
-    header = f"""FROM read_csv({literal(files[0])}, columns = {{line: 'VARCHAR'}}, header = false,
-        auto_detect = false, delim = chr(1), quote = '', strict_mode = false) LIMIT 1"""
+    header = f"""FROM read_csv({file_literal(files[0])}, columns = {{line: 'VARCHAR'}},
+        header = false, auto_detect = false, delim = chr(1), quote = '', strict_mode = false)
+        LIMIT 1"""
     lines = first_column(export.db, header)
     return "" if any("concept_id\t" in line.lower() for line in lines if line) else '"'
