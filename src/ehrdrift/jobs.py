@@ -6,22 +6,20 @@ import resource
 import sys
 import time
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 from ehrdrift.errors import StudyError
-from ehrdrift.scratch import Superseded, drafts_of, require_unchanged
+from ehrdrift.scratch import Superseded, drafts_of
 
 # DuckDB and Arrow pass on the system's words, but not its error number.
 NO_ROOM = ("No space left on device", "Disk quota exceeded", "File too large")
 
 
 @contextmanager
-def job(
-    log: str, outputs: Mapping[str, str], errors: str, reads: Iterable[str] = ()
-) -> Iterator[dict[str, str]]:
-    """Yields the paths to write to in place of `outputs`. `reads` may name the user's files.
+def job(log: str, outputs: Mapping[str, str], errors: str) -> Iterator[dict[str, str]]:
+    """Yields the paths to write to in place of `outputs`.
 
     A StudyError goes to the folder `errors`, which the main process shows when it stops.
     """
@@ -32,7 +30,6 @@ def job(
     try:
         with drafts_of(outputs, Path(log), Path(errors).parent) as drafts, _logged(Path(log)):
             yield drafts
-            require_unchanged(reads)
     except KeyboardInterrupt:
         sys.exit(1)  # the run itself says that it was stopped
     except Superseded:

@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ehrdrift.errors import StudyError
 
@@ -46,7 +45,7 @@ def drafts_of(outputs: Mapping[str, str], log: Path, steps: Path) -> Iterator[di
         drafts = {name: str(folder / (name + Path(path).suffix)) for name, path in outputs.items()}
         yield drafts
         _require_current()
-        require_unchanged(_reads(outputs.values()))
+        _require_unchanged(outputs.values())
         for name, path in outputs.items():
             _publish(Path(drafts[name]), Path(path))
     except Exception:
@@ -57,18 +56,6 @@ def drafts_of(outputs: Mapping[str, str], log: Path, steps: Path) -> Iterator[di
         remove(folder)
 
 
-def require_unchanged(reads: Iterable[str]) -> None:
-    """A result of edited code would carry the old digest, and pass once the edit is undone."""
-    if RUN_FOLDER not in os.environ:
-        return
-    planned = _planned()
-    stamps, queried = planned["stamps"], planned["in_place"] if "duckdb" in sys.modules else []
-    imported = [file for name, file in planned["modules"].items() if name in sys.modules]
-    for file in (*reads, *queried, *imported):
-        if file in stamps and not (Path(file).exists() and stamp(file) == stamps[file]):
-            raise StudyError(f"'{file}' changed during the run. Run the same command again.")
-
-
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
@@ -76,14 +63,17 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _planned() -> Any:
-    return json.loads(Path(os.environ[RUN_FOLDER], PLANNED).read_bytes())
-
-
-def _reads(outputs: Iterable[str]) -> set[str]:
-    """The user's files that these outputs are made from."""
-    reads = _planned()["reads"] if RUN_FOLDER in os.environ else {}
-    return {file for output in outputs for file in reads.get(output, ())}
+def _require_unchanged(outputs: Iterable[str]) -> None:
+    """What edited code or data made would carry the old digest, and pass once that is undone."""
+    if RUN_FOLDER not in os.environ:
+        return
+    planned = json.loads(Path(os.environ[RUN_FOLDER], PLANNED).read_bytes())
+    read = [file for output in outputs for file in planned["reads"].get(output, ())]
+    stamps, queried = planned["stamps"], planned["in_place"] if "duckdb" in sys.modules else []
+    imported = [file for name, file in planned["modules"].items() if name in sys.modules]
+    for file in (*read, *queried, *imported):
+        if file in stamps and not (Path(file).exists() and stamp(file) == stamps[file]):
+            raise StudyError(f"'{file}' changed during the run. Run the same command again.")
 
 
 def _require_current() -> None:

@@ -1,5 +1,5 @@
 from ehrdrift.cohorts.build import build_cohort
 from ehrdrift.jobs import job
 
-with job(snakemake.log[0], snakemake.output, snakemake.params.errors, snakemake.input) as drafts:
+with job(snakemake.log[0], snakemake.output, snakemake.params.errors) as drafts:
     build_cohort(**snakemake.params.arguments, **drafts)

@@ -1,5 +1,5 @@
 from ehrdrift.jobs import job
 from ehrdrift.sources.table import store_table
 
-with job(snakemake.log[0], snakemake.output, snakemake.params.errors, snakemake.input) as drafts:
+with job(snakemake.log[0], snakemake.output, snakemake.params.errors) as drafts:
     store_table(**snakemake.params.arguments, **drafts)

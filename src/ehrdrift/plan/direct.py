@@ -19,7 +19,6 @@ def run_directly(graph: Graph, wanted: Callable[[str], bool]) -> None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         snakemake = SimpleNamespace(
             params=SimpleNamespace(arguments=step.arguments, errors=str(graph.layout.errors)),
-            input=step.inputs,
             output=step.outputs,
             log=[str(graph.layout.output / "job.log")],
         )
