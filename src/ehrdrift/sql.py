@@ -1,6 +1,7 @@
 """DuckDB connections, and the quoting that keeps users' text from becoming SQL."""
 
 import glob
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -48,12 +49,16 @@ def literal(value: object) -> str:
 
 
 def text_list(values: Iterable[object]) -> str:
-    return f"[{', '.join(literal(str(value)) for value in values)}]::VARCHAR[]"
+    return _list(map(str, values), "VARCHAR")
 
 
 def numbers_list(values: Iterable[int]) -> str:
+    return _list(values, "INTEGER")
+
+
+def _list(values: Iterable[object], kind: str) -> str:
     """As JSON, which parses far quicker than a long list of literals."""
-    return f"'{list(values)}'::JSON::INTEGER[]"
+    return f"{literal(json.dumps(list(values), ensure_ascii=False))}::JSON::{kind}[]"
 
 
 def is_in(expression: str, values: Iterable[object]) -> str:

@@ -13,7 +13,7 @@ from ehrdrift.errors import StudyError
 from ehrdrift.plan import code
 from ehrdrift.plan.opening import open_run
 from ehrdrift.plan.plan import Plan
-from ehrdrift.scratch import RUN_FOLDER, require_unchanged
+from ehrdrift.scratch import RUN_FOLDER, drafts_of
 from ehrdrift.study.reading import validate_study
 from studies import SCRIPTS
 
@@ -70,12 +70,17 @@ def test_a_job_keeps_nothing_of_an_outside_classifier_that_was_edited(tmp_path, 
         monkeypatch.delitem(code.SOURCE_FILES, name)
     (file := tmp_path / "edited_model.py").write_text("class Model: ...")
     opened(models={"own": {"type": "edited_model.Model"}})
-    require_unchanged([])
+
+    def finish_a_job():
+        with drafts_of({}, tmp_path / "job.log", tmp_path):
+            pass
+
+    finish_a_job()
     os.utime(file, (1, 1))
     with pytest.raises(StudyError, match=r"edited_model\.py' changed during the run"):
-        require_unchanged([])
+        finish_a_job()
     del sys.modules["edited_model"]  # as in a job of another model
-    require_unchanged([])
+    finish_a_job()
 
 
 def test_a_second_call_cannot_swap_the_table_of_one_that_is_running(monkeypatch):
