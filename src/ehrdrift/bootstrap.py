@@ -58,7 +58,7 @@ def paired_bootstrap(
         for row, column in zip(found, columns.values(), strict=True):
             row[0, chunk] = kind.replicates(outcomes == 1, column, weights)
     rarer = min(len(distinct(units[outcomes == label])) for label in (0, 1))
-    levels = Estimates.from_refits(found, rarer - 1)
+    levels = Estimates.from_refits(found, rarer - 1, patients=rarer)
     named = {name: levels[place] for place, name in enumerate(columns)}
     rows: list[tuple[object, ...]] = [
         (name, None, own.estimate, *own.bounded_interval(kind)) for name, own in named.items()

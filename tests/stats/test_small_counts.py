@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from ehrdrift.stats.alerts import SENSITIVITY
 from ehrdrift.stats.estimates import Estimates
 from ehrdrift.stats.ranking import AUROC
 from ehrdrift.stats.verdicts import judge
@@ -45,6 +46,18 @@ def test_perfect_separation_of_a_few_cases_is_not_certainty():
     assert found.verdict[0] == "unclear"
     assert found.detectable[0] > 0.02
     assert found.shortfall == pytest.approx(found.detectable / 0.02)
+
+
+def test_the_level_of_a_strong_model_holds_the_truth():
+    ends = np.array([levels(seed, 0.97, 16)[0].bounded_interval(AUROC) for seed in range(300)])
+    assert_rare(list((ends[:, 0] > 0.97) | (ends[:, 1] < 0.97)))
+
+
+@pytest.mark.parametrize("caught", [0, 40])
+def test_all_or_none_caught_has_about_the_exact_interval(caught):
+    level = Estimates.from_refits(np.full((1, 201), caught / 40), freedom=39, patients=40)
+    exact = binomtest(caught, 40).proportion_ci()
+    assert level.bounded_interval(SENSITIVITY) == pytest.approx(exact, abs=0.02)
 
 
 def test_the_same_scores_on_the_same_rows_are_stable():

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, stdtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
+from ehrdrift.stats import skew
 from ehrdrift.stats.metric import Floats, Metric
 
 CONFIDENCE = 0.95
@@ -98,16 +99,18 @@ class Estimates:
         estimate, (lower, upper) = self.estimate, self.interval()
         if metric.bounds == "none":
             return lower, upper
-        reach = upper - estimate
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            if metric.bounds == "ratio":
-                return estimate * np.exp(-reach / estimate), estimate * np.exp(reach / estimate)
-            if metric.bounds == "unit":
-                inside = (estimate > 0) & (estimate < 1)
-                centre, reach = logit(estimate), reach / (estimate * (1 - estimate))
-                lower = np.where(inside, expit(centre - reach), lower)
-                upper = np.where(inside, expit(centre + reach), np.minimum(upper, 1))
+        if metric.bounds == "unit":
+            down, up = self.reaches(metric, stdtrit(self.freedom, BOTH_TAILS))
+            return np.maximum(estimate - down, 0), np.minimum(estimate + up, 1)
+        if metric.bounds == "ratio":
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                factor = np.exp((upper - estimate) / estimate)
+                return estimate / factor, estimate * factor
         return np.maximum(lower, 0), upper
+
+    def reaches(self, metric: Metric, critical: Floats) -> tuple[Floats, Floats]:
+        """How far below and above its estimate a level between 0 and 1 may lie."""
+        return skew.reaches(self.estimate, self.error, self.patients, critical, metric.is_skewed)
 
     def simultaneous_interval(self) -> tuple[Floats, Floats]:
         return self.interval(self.simultaneous_quantile())

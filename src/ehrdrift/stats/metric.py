@@ -34,7 +34,7 @@ class Metric:
     among_alerted: bool = False
     """It describes only those who were alerted, who may be too few."""
     is_skewed: bool = False
-    """It is an AUROC, whose falls need `skew.fall_interval`."""
+    """It is an AUROC, whose error shrinks with luck: see `skew`."""
 
     def loss(self, values: Floats) -> Floats:
         """Larger is worse."""

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from ehrdrift.stats.estimates import BOTH_TAILS, Estimates
 from ehrdrift.stats.metric import Floats, Metric, log_ratio, ratio_decay
-from ehrdrift.stats.skew import fall_interval
 
 POWER = 0.8
 
@@ -52,10 +51,25 @@ def decay_interval(
     later: Estimates,
     quantile: float = BOTH_TAILS,
 ) -> tuple[Floats, Floats]:
-    """The interval of a change from the reference's level to the later one."""
-    if metric.is_skewed:
-        return fall_interval(change, reference, later, quantile)
-    return change.interval(quantile)
+    """The interval of a change from the reference's level to the later one.
+
+    For AUROC each side gets a lopsided interval, and the two are squared and added: the method of
+    variance estimates recovery, or MOVER (Newcombe, 1998; Zou and Donner, 2008).
+    """
+    if not metric.is_skewed:
+        return change.interval(quantile)
+    critical = stdtrit(change.freedom, quantile)
+    before_down, before_up = reference.reaches(metric, critical)
+    after_down, after_up = later.reaches(metric, critical)
+    # MOVER is for independent sides. Noise that they share cancels, and its skew with it.
+    apart = np.hypot(reference.error, later.error)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        left = np.where(change.error < apart, change.error / apart, 1)
+    others = critical * np.sqrt(np.maximum(change.error**2 - apart**2, 0))
+    return (
+        change.estimate - np.hypot(left * np.hypot(before_down, after_up), others),
+        change.estimate + np.hypot(left * np.hypot(before_up, after_down), others),
+    )
 
 
 def _shortfall(detectable: Floats, plain: Floats, margin: float) -> Floats:
