@@ -54,7 +54,7 @@ def decay_interval(
     """The interval of a change from the reference's level to the later one.
 
     For AUROC each side gets a lopsided interval, and the two are squared and added: the method of
-    variance estimates recovery, or MOVER (Newcombe, 1998; Zou and Donner, 2008).
+    variance estimates recovery, or MOVER, which is Newcombe's for two proportions.
     """
     if not metric.is_skewed:
         return change.interval(quantile)
