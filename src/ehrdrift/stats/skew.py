@@ -23,13 +23,12 @@ def reaches(
     plain, inside = critical * error, (value > 0) & (value < 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         on_logit = np.where(inside, plain / (value * (1 - value)), 0)
+        # The logit scale cannot widen an error of nearly 0. Wilson's limit can, since it takes the
+        # variance at the limit itself: reach^2 = plain^2 + 2 * pull * reach.
+        pull = critical**2 * (AUROC_GROWTH if is_auroc else 1) * np.abs(value - 0.5) / patients
+        inward = (pull + np.hypot(pull, plain)) * (is_auroc | ~inside)
     down = value - expit(logit(value) - on_logit)
     up = expit(logit(value) + on_logit) - value
-    # The logit scale cannot widen an error of nearly 0. Wilson's limit can, since it takes the
-    # variance at the limit itself: reach^2 = plain^2 + 2 * pull * reach.
-    growth = AUROC_GROWTH if is_auroc else 1
-    pull = critical**2 * growth * np.abs(value - 0.5) / patients
-    inward = (pull + np.hypot(pull, plain)) * (is_auroc | ~inside)
     return (
         np.where(value > 0.5, np.maximum(down, inward), down),
         np.where(value < 0.5, np.maximum(up, inward), up),
