@@ -212,7 +212,8 @@ def test_several_tasks_open_with_a_row_for_the_gravest_model_of_each(five_tasks,
     assert decayed.startswith(
         f"Yes. In 2017, AUROC {auroc.value:.3f}, from {auroc.reference_value:.3f}"
     )
-    assert (model, why, action) == ("logistic", "The data in fragile.", "Review the model's use.")
+    assert (model, why) == ("logistic", "The data in fragile is blamed.")
+    assert action == "Review the model's use."
     assert rows[1][2].startswith("The data cannot tell.")
     assert (rows[1][1], rows[1][3]) == ("vendor", "No overall decay is shown.")
     assert "it performs poorly" in rows[1][4]  # its risks are those of a commoner outcome

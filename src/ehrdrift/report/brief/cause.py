@@ -26,7 +26,7 @@ def cause_gist(own: Findings) -> str:
         return "No overall decay is shown." + " Its data has changed." * bool(own.changes)
     found = ["Perhaps successful treatment."] * own.may_be_treatment
     if facts := _blamed(own):
-        found.append(f"The data in {joined(facts['blamed'])}.")
+        found.append(f"The data in {joined(facts['blamed'])} is blamed.")
     for story in own.changes[:1]:
         found.append(f"A change {_affects(own, story)} it: {_what(own, story)}.")
     examined = any(name in own.task.tables for name in EXPLAINING)
