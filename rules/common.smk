@@ -51,7 +51,7 @@ def step_of(rule, wildcards):
 
 
 def inputs_of(rule):
-    return lambda wildcards: step_of(rule, wildcards).made_inputs
+    return lambda wildcards: step_of(rule, wildcards).inputs
 
 
 def arguments_of(rule):

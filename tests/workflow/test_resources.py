@@ -48,7 +48,7 @@ def test_every_rule_asks_for_more_with_more_input_and_on_a_retry(tmp_path):
     for rule, [step, *_] in steps.items():
         requests = []
         for megabytes in (0, 500):
-            for path in step.inputs:
+            for path in (*step.files, *step.inputs):
                 write(path, megabytes)
             requests.append(asked(rule, step))
         requests.append(asked(rule, step, attempt=2))

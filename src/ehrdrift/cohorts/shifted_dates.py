@@ -11,12 +11,12 @@ from ehrdrift.sql import Connection, first_column, scalar
 PLAINLY_FUTURE = 10  # years from now
 
 
-def is_plainly_future(year: int) -> bool:
-    return year > date.today().year + PLAINLY_FUTURE
+def last_plausible_year() -> int:
+    return date.today().year + PLAINLY_FUTURE
 
 
 def is_shifted(db: Connection, table: str, column: str) -> bool:
-    future = f"year({column}) > {date.today().year + PLAINLY_FUTURE}"
+    future = f"year({column}) > {last_plausible_year()}"
     return bool(scalar(db, f"SELECT 2 * count_if({future}) > count({column}) FROM {table}"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from itertools import accumulate, pairwise
 
-from ehrdrift.cohorts.shifted_dates import PLAINLY_FUTURE, is_shifted
+from ehrdrift.cohorts.shifted_dates import is_shifted, last_plausible_year
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sql import Connection
 
@@ -15,7 +15,7 @@ UNIX_EPOCH = date(1970, 1, 1)
 
 
 def is_impossible(day: date) -> bool:
-    latest = date.today().year + PLAINLY_FUTURE
+    latest = last_plausible_year()
     return day == UNIX_EPOCH or not LAST_PLACEHOLDER_YEAR < day.year <= latest
 
 

@@ -38,7 +38,7 @@ class Fit:
 
 def held_out_draws(training: Training) -> list[tuple[float, float]]:
     """For each refit, the draws that it never sees."""
-    if training.model.given or (training.refits == 1 and training.reference == "first_period"):
+    if training.holds_none_out:
         return [(0.0, 0.0)]
     if training.refits == 1:
         return [(0.0, HELD_OUT_SHARE)]

@@ -47,7 +47,7 @@ class Graph:
         stamps = {str(file): self._stamp(file) for file in files}
         digest = digest_of(script, settings | {"salt": salt}, after, stamps, selected)
         patterns, read = self.layout.outputs[rule], set(_texts(paths))
-        inputs = [*stamps, *(path for step in after for path in _needed(step, read))]
+        inputs = [path for step in after for path in _needed(step, read)]
         marker = None
         if any("{digest}" in pattern for pattern in patterns.values()):
             wildcards = wildcards | {"digest": digest}

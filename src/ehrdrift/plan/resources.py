@@ -74,7 +74,7 @@ def input_mb(rule: str, step: Step) -> float:
         hospital = arguments["hospital"]
         stays = hospital["stays_per_year"] * (hospital["end"] - hospital["start"] + 1)
         return stays * SIMULATED_MB_A_STAY[hospital["inpatient_detail"]]
-    paths, data = (Path(path) for path in step.inputs), arguments.get("data", {})
+    paths, data = (Path(path) for path in (*step.files, *step.inputs)), arguments.get("data", {})
     if rule.startswith("summarise"):  # loads no records
         paths = (path for path in paths if path != Path(arguments["records"]))
     try:

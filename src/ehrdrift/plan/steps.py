@@ -27,13 +27,7 @@ class Step:
     marker: str | None = None
     """The input that holds the digest, if the outputs' names do not."""
     files: tuple[str, ...] = ()
-    """The inputs that are the user's."""
-
-    @property
-    def made_inputs(self) -> list[str]:
-        """Snakemake would fail on a user's file with a brace in its path, or a future date."""
-        files = set(self.files)
-        return [path for path in self.inputs if path not in files]
+    """The user's. As inputs, a brace in a path or a future date would make Snakemake fail."""
 
     @property
     def output(self) -> str:

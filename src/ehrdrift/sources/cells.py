@@ -26,6 +26,11 @@ def finite(number: str) -> str:
     return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
 
 
+def _grouped(mark: str, decimal: str) -> str:
+    """A pattern for a number with that thousands mark. Its second group is the fraction."""
+    return rf"[-+]?[1-9]\d{{0,2}}({THOUSANDS_MARKS[mark]}\d{{3}})+([{decimal}]\d+)?"
+
+
 def _may_be_padded(cell: str) -> str:
     """Tidying Unicode is slow, and few cells need it."""
     return f"strlen({cell}) != length({cell}) OR {cell} < '!' OR right({cell}, 1) < '!'"
@@ -98,10 +103,8 @@ class Cells:
         """With a decimal point, and no thousands separators."""
         decimal = self.files.decimal or "."
         if mark := self.files.thousands:
-            marks = THOUSANDS_MARKS[mark]
-            grouped = rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d+)?"
-            text = f"""if(regexp_full_match({text}, {literal(grouped)}),
-                regexp_replace({text}, {literal(marks)}, '', 'g'), {text})"""
+            text = f"""if(regexp_full_match({text}, {literal(_grouped(mark, decimal))}),
+                regexp_replace({text}, {literal(THOUSANDS_MARKS[mark])}, '', 'g'), {text})"""
         if decimal == ",":
             # Swapping the marks makes 1.234 unreadable instead of a thousand times too small.
             text = f"translate({text}, ',.', '.,')"
@@ -184,8 +187,8 @@ def not_numbers(key: str, column: str, examples: list[str], files: FlatFiles) ->
 
 
 def _number_fix(example: str, files: FlatFiles) -> str:
-    for mark, marks in THOUSANDS_MARKS.items():
-        if found := re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]\d+)?", example):
+    for mark in THOUSANDS_MARKS:
+        if found := re.fullmatch(_grouped(mark, ".,"), example):
             fix = f'Set `thousands: "{mark}"` under `data` if that mark groups thousands'
             if mark in ",." and not found[2] and example.count(mark) == 1:
                 fix += f', or `decimal: "{mark}"` if it marks decimals'

@@ -96,12 +96,13 @@ class Estimates:
 
     def bounded_interval(self, metric: Metric) -> tuple[Floats, Floats]:
         """The interval of a metric's own level, which stays inside the metric's range."""
-        estimate, (lower, upper) = self.estimate, self.interval()
-        if metric.bounds == "none":
-            return lower, upper
+        estimate = self.estimate
         if metric.bounds == "unit":
             down, up = self.reaches(metric, stdtrit(self.freedom, BOTH_TAILS))
             return np.maximum(estimate - down, 0), np.minimum(estimate + up, 1)
+        lower, upper = self.interval()
+        if metric.bounds == "none":
+            return lower, upper
         if metric.bounds == "ratio":
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 factor = np.exp((upper - estimate) / estimate)

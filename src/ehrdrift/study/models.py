@@ -138,3 +138,7 @@ class Training(Settings):
     device: Device
     seed: int
     keep_negatives: float = 1.0
+
+    @property
+    def holds_none_out(self) -> bool:
+        return bool(self.model.given) or (self.refits == 1 and self.reference == "first_period")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ehrdrift.analyses.batches import Batch, baseline, fits_to_train, fixed
+from ehrdrift.study.models import Training
 from ehrdrift.study.study import Study
 
 TABLES = ("findings", "stories", "curves", "models")
@@ -17,16 +18,15 @@ def batches(study: Study, task: str, model: str) -> list[Batch]:
         blocks = [*blocks, *(f"groups.{name}" for name in study.groups)]
     run = "ehrdrift.analyses.diagnosis.examination:run_examination"
     settings = study.analyses.diagnosis.model_dump()
-    fits = fixed(_stand_in_fits(study, model))
+    fits = fixed(_stand_in_fits(study.training(task, study.models[model])))
     return [Batch("diagnosis", run, blocks, settings, after=(baseline(study, model),), fits=fits)]
 
 
-def _stand_in_fits(study: Study, model: str) -> int:
+def _stand_in_fits(training: Training) -> int:
     """Given scores are imitated, and a model that has no held-out rows is refitted."""
-    if study.models[model].given:
+    if training.model.given:
         return 1
-    holds_none_out = study.refits == 1 and study.reference == "first_period"
-    return fits_to_train(study.models[model]) if holds_none_out else 0
+    return fits_to_train(training.model) if training.holds_none_out else 0
 
 
 def arguments(study: Study) -> dict[str, Any]:

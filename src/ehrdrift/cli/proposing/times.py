@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.columns import Column
 from ehrdrift.cli.proposing.writing import DOUBT, mentioned
-from ehrdrift.cohorts.shifted_dates import is_plainly_future
+from ehrdrift.cohorts.shifted_dates import last_plausible_year
 from ehrdrift.errors import StudyError
 
 LIKE_BIRTHS = 10  # years before another column's dates
@@ -49,7 +49,7 @@ def time_columns(path: str, columns: Sequence[Column]) -> tuple[list[Column], st
 
 
 def calendar_lines(times: Sequence[Column]) -> Iterator[str]:
-    if is_plainly_future(times[0].middle_year):
+    if times[0].middle_year > last_plausible_year():
         yield from SHIFTED
     elif len(times[0].years) == 1 and (times[0].is_date or len(times) > 1):
         yield "periods: quarter  # or half, month. The dates lie within one year"
