@@ -12,7 +12,7 @@ from ehrdrift.sources.cells import ALWAYS_MISSING, Cells, Time
 from ehrdrift.sources.flat_files import no_rows, open_cells
 from ehrdrift.sources.times import create_times
 from ehrdrift.sql import Connection, connect, file_literal, identifier, literal, scalar
-from ehrdrift.study.data import TableData
+from ehrdrift.study.data import USUAL_ATTRIBUTES, TableData
 
 ROW_NUMBER = "file_row_number"
 
@@ -116,4 +116,4 @@ class TableRecords:
             WHERE {self.cells.is_recorded(number)}"""
 
     def usual_attributes(self) -> list[str]:
-        return [name for name in self.columns if folded(name) in ("age", "sex", "gender")]
+        return [name for name in self.columns if folded(name) in USUAL_ATTRIBUTES]

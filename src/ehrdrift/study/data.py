@@ -12,7 +12,7 @@ from ehrdrift.errors import StudyError, listed, suggestion
 from ehrdrift.study.base import Settings, Several, Text
 from ehrdrift.study.builtin import common, mimic, omop, simulated
 from ehrdrift.study.calendar import Span, parse_span
-from ehrdrift.study.encodings import Encoding
+from ehrdrift.study.file_formats import FileFormat
 from ehrdrift.study.files import (
     files_matching,
     meds_dictionary,
@@ -21,8 +21,9 @@ from ehrdrift.study.files import (
     table_files,
 )
 from ehrdrift.study.simulation import Hospital
-from ehrdrift.study.time_patterns import pattern_fault
 
+USUAL_ATTRIBUTES = ("age", "sex", "gender")
+"""The columns of a table that Table 1 describes, unless the study names others."""
 QUOTED_OR_DOTTED = r"""'([^'\n]{1,250})'|"([^"\n]{1,250})"|\b(\w+(?:\.\w+)+)"""
 
 
@@ -65,64 +66,15 @@ class Source(Settings):
         return {"data": "simulated"} if self.format == "simulated" else {}
 
 
-class FlatFiles(Source):
-    """CSV, TSV, Excel or Parquet files, joined by column name."""
+class FlatFiles(FileFormat, Source):
+    """One table, in a file or in several that are joined by column name."""
 
     path: str
     """A file, or a glob of files that are joined by column name."""
     time: Annotated[Several[Text], Field(min_length=1, max_length=3)]
     """The column of times, or `[year, month]`, or `[year, month, day]`."""
-    time_format: str | None = None
-    """A strptime pattern, such as `'%d/%m/%Y %H:%M'`."""
-    missing: Several[Text] = ()
-    """More values that mean "not recorded", in any column."""
     query: str | None = None
     """DuckDB SQL over the table `data`, to filter, join or derive. It runs first."""
-    encoding: Encoding = "utf-8"
-    """How a CSV file's text is encoded. Excel's plain CSV is often `windows-1252`."""
-    delimiter: str | None = None
-    """The separator between cells; by default, it is detected."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark. Left out, a point, unless semicolons or tabs separate numbers like 36,6."""
-    thousands: Literal[",", ".", " ", "'"] | None = None
-    """The mark that groups the digits of large numbers, as in 1,200. By default there is none."""
-    sheet: Text | None = None
-    """The name of the sheet to read, in an `.xlsx` file that has several."""
-    skip: Annotated[int, Field(ge=0)] | None = None
-    """The number of lines above the header; by default, it is detected."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _thousands_tell_decimals(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (mark := given.get("thousands")) in (",", "."):
-            if given.get("decimal") == mark:
-                raise ValueError(f"`decimal` and `thousands` are both '{mark}'. Change one.")
-            return given | {"decimal": given.get("decimal") or ("." if mark == "," else ",")}
-        return given
-
-    @field_validator("missing", mode="before")
-    @classmethod
-    def _missing_in_brackets(cls, given: Any) -> Any:
-        # YAML takes `-9, -8` for one piece of text, which no cell would ever match.
-        if isinstance(given, str) and re.search(r",\s|,-|^-?\d+ +-?\d+", given):
-            raise ValueError(
-                f"found '{given}'. Write several values as [a, b], or one as ['{given}']."
-            )
-        return given
-
-    @field_validator("time_format")
-    @classmethod
-    def _sound_pattern(cls, pattern: str | None) -> str | None:
-        if pattern and (fault := pattern_fault(pattern)):
-            raise ValueError(f"'{pattern}' {fault}. Write it like '%d/%m/%Y %H:%M'.")
-        return pattern
-
-    @field_validator("delimiter")
-    @classmethod
-    def _one_mark(cls, mark: str | None) -> str | None:
-        if mark is not None and (mark.isalpha() or not 1 <= len(mark.encode()) <= 4):
-            raise ValueError(f"found '{mark}'. Give the mark itself, in quotes: ';', '|' or '\\t'.")
-        return mark
 
     def files(self) -> list[Path]:
         if found := files_matching(self.path):
@@ -259,7 +211,7 @@ class SimulatedData(Hospital, EventData):
     format: Literal["simulated"]
 
 
-class TableFolder(EventData):
+class TableFolder(FileFormat, EventData):
     """A folder of named tables."""
 
     SCHEMA: ClassVar[ModuleType]

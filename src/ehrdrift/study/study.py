@@ -10,11 +10,11 @@ from ehrdrift.study.analyses import Analyses, Bootstraps, Evaluation, Margins, T
 from ehrdrift.study.base import Name, Settings, Several, Text
 from ehrdrift.study.calendar import PeriodRule, Span, Timeline, parse_span
 from ehrdrift.study.consistency import ANCHOR_YEARS, check_consistency
-from ehrdrift.study.data import Data, SimulatedData, TableFolder
+from ehrdrift.study.data import USUAL_ATTRIBUTES, Data, SimulatedData, TableFolder
 from ehrdrift.study.groups import DEFAULT_GROUPS, Features, Group, Subgroup
 from ehrdrift.study.metrics import Metrics
 from ehrdrift.study.models import Device, ModelSettings, Reference, Refits, Training
-from ehrdrift.study.tasks import Task
+from ehrdrift.study.tasks import ColumnTask, Task
 
 DEFAULT_ANALYSES = ["decay", "attribution", "diagnosis", "retraining"]
 
@@ -109,6 +109,15 @@ class Study(Settings):
         groups = {f"groups.{name}": group.features for name, group in self.groups.items()}
         given = {f"models.{name}": m.score_features for name, m in self.models.items() if m.given}
         return groups | given
+
+    @property
+    def used_columns(self) -> list[str]:
+        """The names and patterns of a table's columns that are read, beside its times and ids."""
+        tasks = (task for task in self.tasks.values() if isinstance(task, ColumnTask))
+        used = [*self.data.cluster, *(name for task in tasks for name in task.label_columns)]
+        used += (name for b in self.blocks.values() for name in (*b.columns, *b.code_columns))
+        used += USUAL_ATTRIBUTES if self.describe is None else self.describe
+        return sorted({*used, *self.describe_by, *(subgroup.name for subgroup in self.subgroups)})
 
     def blocks_of(self, model: str) -> list[str]:
         if self.models[model].given:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrdrift.sources.folder_tables import scan
-from ehrdrift.sql import Connection
+from ehrdrift.sql import Connection, file_literal, first_column
 
 ID, TEXT, NUMBER, TIME = "BIGINT", "VARCHAR", "DOUBLE", "TIMESTAMP"
 
@@ -18,7 +18,8 @@ class Export:
 
     def rows(self, table: str, required: Mapping[str, str], **optional: str) -> str:
         """An absent table has no rows."""
-        return scan(self.db, self.tables.get(table, []), {**required, **optional}, optional)
+        files = self.tables.get(table, [])
+        return scan(self.db, files, {**required, **optional}, optional, _quote(self, files))
 
     def date_only(self, stem: str) -> str:
         """Whether the time of day is unknown, given the columns `<stem>_date` and `_datetime`."""
@@ -50,3 +51,14 @@ def item(stem: str) -> str:
 
 def among(column: str, concepts: Iterable[int]) -> str:
     return f"coalesce({column} IN ({', '.join(map(str, concepts)) or 'NULL'}), false)"
+
+
+def _quote(export: Export, files: list[Path]) -> str:
+    """Athena's download has tabs and no quoting, so a name can start with a quotation mark."""
+    if not files or files[0].suffix.lower() == ".parquet":
+        return '"'
+    header = f"""FROM read_csv({file_literal(files[0])}, columns = {{line: 'VARCHAR'}},
+        header = false, auto_detect = false, delim = chr(1), quote = '', strict_mode = false)
+        LIMIT 1"""
+    lines = first_column(export.db, header)
+    return "" if any("concept_id\t" in line.lower() for line in lines if line) else '"'

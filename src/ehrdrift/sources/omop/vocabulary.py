@@ -1,10 +1,7 @@
 """What the reader needs from the vocabulary, which can be far larger than the records."""
 
-from pathlib import Path
-
-from ehrdrift.sources.folder_tables import scan
 from ehrdrift.sources.omop.export import ID, TEXT, Export, among
-from ehrdrift.sql import file_literal, first_column, literal, text_list
+from ehrdrift.sql import literal, text_list
 from ehrdrift.study.builtin.omop import VASOPRESSORS
 
 INPATIENT, EMERGENCY_AND_INPATIENT, INTENSIVE_CARE = 9201, 262, 32037
@@ -110,21 +107,10 @@ def service(name: str) -> str:
 
 
 def _concepts(export: Export) -> str:
-    details = ("domain_id", "vocabulary_id", "concept_class_id", "concept_code")
-    columns = {"concept_id": ID, "concept_name": TEXT} | dict.fromkeys(details, TEXT)
-    tables = (export.tables.get(name, []) for name in ("concept", "2b_concept"))
-    return " UNION ALL ".join(
-        f"FROM {scan(export.db, files, columns, details, _quote(export, files))}"
-        for files in tables
+    details = dict.fromkeys(
+        ("domain_id", "vocabulary_id", "concept_class_id", "concept_code"), TEXT
     )
-
-
-def _quote(export: Export, files: list[Path]) -> str:
-    """Athena's download has tabs and no quoting, so a name can start with a quotation mark."""
-    if not files or files[0].suffix.lower() == ".parquet":
-        return '"'
-    header = f"""FROM read_csv({file_literal(files[0])}, columns = {{line: 'VARCHAR'}},
-        header = false, auto_detect = false, delim = chr(1), quote = '', strict_mode = false)
-        LIMIT 1"""
-    lines = first_column(export.db, header)
-    return "" if any("concept_id\t" in line.lower() for line in lines if line) else '"'
+    return " UNION ALL ".join(
+        f"FROM {export.rows(table, {'concept_id': ID, 'concept_name': TEXT}, **details)}"
+        for table in ("concept", "2b_concept")
+    )

@@ -9,6 +9,7 @@ from ehrdrift.study.adaptation import Adaptation
 from ehrdrift.study.base import Settings
 from ehrdrift.study.calendar import PeriodRule
 from ehrdrift.study.diagnosis import Diagnosis
+from ehrdrift.study.file_formats import FileFormat
 from ehrdrift.study.groups import Group, Subgroup
 from ehrdrift.study.models import ModelSettings
 from ehrdrift.study.networks import NetworkParams
@@ -35,6 +36,7 @@ BLOCKS: list[tuple[str, type[Settings], str]] = [
         "See [outputs](outputs.md), [metrics](metrics.md) and [statistics](statistics.md).",
     ),
     ("## `data`", data.Source, "For every format. See [data](data.md)."),
+    ("### Any files", FileFormat, "For `table`, `events`, `mimic` and `omop`."),
     ("### Flat files", data.FlatFiles, "For `table` and `events`."),
     ("### Any events", data.EventData, "For every format but `table`."),
     ("### A concept", data.Concept, "A bare list stands for `codes`. See [outcomes](outcomes.md)."),
