@@ -2,7 +2,7 @@
 
 A source is a function (db, data, files) that returns a query for `subject_id`, `time`, `code` and
 any of OPTIONAL_COLUMNS. It may also fill the table `names` (code, name), or replace it with a view
-over `codes`, which is filled later.
+over `codes`, which is filled later. Rows that it drops as copies are counted in the table `copies`.
 """
 
 from pathlib import Path
@@ -24,6 +24,7 @@ OPTIONAL_COLUMNS = {
     "date_only": "BOOLEAN",  # the time of day is unknown
     "available": "TIMESTAMP",  # when the result was filed, if later than `time`
     "end_time": "TIMESTAMP",  # of an interval; for outcomes alone, since it lies in the future
+    "stay": "VARCHAR",  # the id that an admission shares with its discharge
     "source": "VARCHAR",  # the table; null on further events from one row, so that each counts once
     "left_out": "VARCHAR",  # why the row gives no event
 }
@@ -32,7 +33,9 @@ SUMMARIES = {
     "codes": """FROM codes
         LEFT JOIN (SELECT code, min(name) AS name FROM names GROUP BY code) USING (code)""",
     "rows": """SELECT source, left_out, count(*) AS rows, count(DISTINCT subject_id) AS patients
-        FROM stored_rows WHERE source NOTNULL GROUP BY ALL""",
+        FROM stored_rows WHERE source NOTNULL GROUP BY ALL
+        UNION ALL SELECT source, 'a copy of a row in another file', rows, patients
+        FROM copies WHERE rows > 0""",
 }
 
 
@@ -43,6 +46,7 @@ def store_events(data: AnyEventData, files: list[Path], destination: Path) -> No
     with connect() as db, plain_errors():
         db.execute("CREATE TABLE names (code VARCHAR, name VARCHAR)")
         db.execute("CREATE TABLE codes (code VARCHAR)")
+        db.execute("CREATE TEMP TABLE copies (source VARCHAR, rows BIGINT, patients BIGINT)")
         rows = _with_all_columns(db, load(EVENT_SOURCES[data.format])(db, data, files))
         if isinstance(data, MedsData):
             link_rows(rows, destination)

@@ -201,6 +201,8 @@ class LongTableData(FlatFiles, EventData):
     """The column that says what happened or was measured."""
     value: Text | None = None
     """The column of results."""
+    stay: Text | None = None
+    """The column of stay ids, by which each admission finds its own discharge."""
 
 
 class SimulatedData(Hospital, EventData):

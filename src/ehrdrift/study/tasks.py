@@ -40,6 +40,8 @@ class BaseTask(Settings):
     """Replaces the study's `train_until` for this task."""
     within: Duration | None = None
     """The outcome's window, from the prediction; for a given label, when it is known."""
+    followed_until: Span | None = None
+    """The last day, month or year of follow-up. A label whose window passes its end is unknown."""
     one_per_patient: Literal["first", "random"] | None = None
     """Keeps one stay of each patient. `true` stands for `first`."""
     per_period: PositiveInt | None = None
