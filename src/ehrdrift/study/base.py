@@ -20,10 +20,7 @@ from ehrdrift.errors import suggestion
 class Settings(BaseModel):
     """Frozen settings that reject unknown keys."""
 
-    # A job validates only a few of these models, so none is built until it is used.
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
