@@ -7,7 +7,7 @@ from typing import Any
 
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.layout import Layout
-from ehrdrift.plan.steps import Step, digest_of, plain
+from ehrdrift.plan.steps import Step, digest_of, plain, short_hash
 from ehrdrift.scratch import stamp
 
 
@@ -40,8 +40,13 @@ class Graph:
         files: Sequence[Path] = (),
         selected: Iterable[str] = (),
         salt: str = "",
+        selection: dict[str, Any] | None = None,
     ) -> Step:
-        """A job's function receives `settings` and `paths`; only the first goes into its digest."""
+        """A job's function receives `settings` and `paths`; only the first goes into its digest.
+
+        A `selection` says which part of its work the job stores. It renames the job's file, but
+        moves no later digest, since every selection holds the same values for those who read it.
+        """
         script = self.scripts / f"{rule.partition('_')[0]}.py"
         settings, paths = plain(settings), plain(paths)
         stamps = {str(file): self._stamp(file) for file in files}
@@ -50,12 +55,16 @@ class Graph:
         inputs = [path for step in after for path in _needed(step, read)]
         marker = None
         if any("{digest}" in pattern for pattern in patterns.values()):
-            wildcards = wildcards | {"digest": digest}
+            wildcards = wildcards | {
+                "digest": short_hash([digest, selection]) if selection else digest
+            }
         else:
             name = "/".join([rule, *wildcards.values()])
             inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
         outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
-        step = Step(digest, settings | paths, inputs, outputs, marker, tuple(stamps))
+        step = Step(
+            digest, settings | paths | (selection or {}), inputs, outputs, marker, tuple(stamps)
+        )
         self.steps[rule, frozenset(wildcards.items())] = step
         if marker:
             self.markers[marker] = step

@@ -33,7 +33,8 @@ class Plan:
             watched += data.anchor_files() + data.dictionary_files()
             self.graph.in_place = list(map(str, watched))
         if isinstance(data, TableData):
-            return self.graph.add("table", {}, {"data": data}, {}, files=watched)
+            used = {"columns": self.study.used_columns}
+            return self.graph.add("table", {}, {"data": data}, {}, files=watched, selection=used)
         paths = {"files": files or [Path(after[0].output)]}
         source = EVENT_SOURCES[data.format]
         return self.graph.add(

@@ -44,7 +44,10 @@ def digest_of(
 ) -> str:
     """`after` are the steps before this one, `stamps` of the user's files, `selected` its code."""
     code = code_digest(script, tuple(selected))
-    identity = [code, settings, [step.digest for step in after], stamps]
+    return short_hash([code, settings, [step.digest for step in after], stamps])
+
+
+def short_hash(identity: object) -> str:
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 

@@ -18,9 +18,9 @@ ROW_NUMBER = "file_row_number"
 
 
 @validate_call
-def store_table(data: TableData, destination: Path) -> None:
-    with connect() as db, open_cells(db, data, keep_doubles=True) as (columns, cells):
-        if ROW_NUMBER in map(folded, columns):
+def store_table(data: TableData, columns: list[str], destination: Path) -> None:
+    with connect() as db, open_cells(db, data, keep_doubles=True) as (names, cells):
+        if ROW_NUMBER in map(folded, names):
             raise StudyError(f"data: the name '{ROW_NUMBER}' is reserved. Rename that column.")
         notes = f"decimal_mark: '{cells.files.decimal or '.'}'"
         if data.query:
