@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel, validate_call
 from pydantic_core import to_json
 
+from ehrdrift.identifiers import WITHHELD, is_personal_value
 from ehrdrift.registry import ANALYSES, load
 from ehrdrift.report.brief.answers import brief
 from ehrdrift.report.brief.glance import glance
@@ -77,11 +78,22 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
     html = within_limit(lambda shown: render(sections=shown), filled)
     page.write_text(html, encoding="utf-8", newline="\n")
     document: dict[str, Any] = {
+        "stale": False,
         "simulated": study.simulated,
         "leaks": leaks,
         "tasks": {task: list(map(asdict, own + briefs[task])) for task, own in details.items()},
-        "study": study.model_dump(mode="json", exclude_none=True),
+        "study": _without_identifiers(study.model_dump(mode="json", exclude_none=True)),
         "seed": study.seed,
         "versions": versions,
     }
     summary.write_bytes(to_json(document, indent=2, inf_nan_mode="null") + b"\n")
+
+
+def _without_identifiers(settings: Any, key: str = "") -> Any:
+    """SQL often names the patients that it leaves out, and so can `missing` or a list of codes."""
+    if isinstance(settings, dict):
+        return {name: _without_identifiers(value, name) for name, value in settings.items()}
+    if isinstance(settings, list):
+        return [_without_identifiers(value) for value in settings]
+    is_private = isinstance(settings, str) and (key == "query" or is_personal_value(settings))
+    return WITHHELD if is_private else settings
