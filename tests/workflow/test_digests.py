@@ -141,7 +141,7 @@ def test_a_release_is_the_one_that_the_library_reports():
 
 def test_an_outside_classifier_is_retrained_when_its_base_is_edited(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    Path("ward_base.py").write_text("class Base: ...")
+    Path("ward_base.py").write_text("from sklearn.svm import SVC\nclass Base(SVC): ...")
     Path("ward_model.py").write_text("from ward_base import Base\nclass Model(Base): ...")
     study = TABLE | {"models": {"own": {"type": "ward_model.Model"}}}
     before = digests(study)
@@ -152,7 +152,7 @@ def test_an_outside_classifier_is_retrained_when_its_base_is_edited(tmp_path, mo
 
 def test_an_outside_classifier_is_retrained_when_its_name_is_reassigned(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    Path("ward_kinds.py").write_text("class Deep: ...\nclass Wide: ...")
+    Path("ward_kinds.py").write_text("from sklearn.svm import SVC as Deep, NuSVC as Wide")
     Path("ward_choice.py").write_text("from ward_kinds import Deep as Best")
     study = TABLE | {"models": {"own": {"type": "ward_choice.Best"}}}
     before = digests(study)

@@ -68,7 +68,7 @@ def test_a_job_keeps_nothing_of_an_outside_classifier_that_was_edited(tmp_path, 
     monkeypatch.syspath_prepend(tmp_path)
     for name in list(code.SOURCE_FILES):  # which other tests' plans have left
         monkeypatch.delitem(code.SOURCE_FILES, name)
-    (file := tmp_path / "edited_model.py").write_text("class Model: ...")
+    (file := tmp_path / "edited_model.py").write_text("from sklearn.svm import SVC as Model")
     opened(models={"own": {"type": "edited_model.Model"}})
 
     def finish_a_job():

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ehrdrift.registry import ANALYSES, load
+from ehrdrift.study.model_safety import require_safe
 from ehrdrift.study.models import ModelSettings
 from ehrdrift.study.study import Study
 
@@ -57,6 +58,8 @@ def baseline(study: Study, model: str) -> Batch:
 
 
 def batches_by_model(analysis: str, study: Study, task: str) -> dict[str, list[Batch]]:
+    for name, settings in study.models.items():
+        require_safe(f"models.{name}", settings)
     planner = load(f"{ANALYSES[analysis].package}.plan")
     models = planner.models(study) if hasattr(planner, "models") else study.models
     return {model: own for model in models if (own := planner.batches(study, task, model))}
