@@ -1,4 +1,4 @@
-"""`ehrdrift check`: what a study would be trained on, without training or touching its output."""
+"""`ehrdrift check`: what a study would be trained on, and whether a run would refuse it."""
 
 import os
 from collections import Counter
@@ -9,12 +9,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from ehrdrift import storage
-from ehrdrift.analyses.job import require_usable
 from ehrdrift.cli.fit_counts import count_fits
-from ehrdrift.cli.printing import counted, some_of, wrapped
-from ehrdrift.cli.usage import Usage, usage_of
+from ehrdrift.cli.printing import counted, line_width, percentage, some_of, wrapped
+from ehrdrift.cli.rehearsal import rehearse_fits, rehearse_summaries
+from ehrdrift.cli.usage import Usage, coverage_by_period, usage_of
 from ehrdrift.cohorts.cohort import Cohort
+from ehrdrift.features.block import Block
 from ehrdrift.plan.direct import run_directly
+from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.plan import Plan
 from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.report.leaks import ADVICE, leak_warnings
@@ -22,6 +24,7 @@ from ehrdrift.report.page import TaskFiles
 from ehrdrift.report.parts import TaskResults
 from ehrdrift.sources.records import open_records
 from ehrdrift.study.reading import read_study
+from ehrdrift.study.study import Study
 
 RULES = ("simulate", "table", "events", "cohort", "features", "summarise_description")
 MOST_THREADS, MOST_MATCHED, MOST_UNUSED = 4, 12, 400
@@ -41,29 +44,40 @@ def check(files: Sequence[Path]) -> None:
     with TemporaryDirectory(prefix="ehrdrift-") as folder:
         graph = Plan(study.model_copy(update={"output": Path(folder)}), SCRIPTS).graph
         run_directly(graph, RULES.__contains__)
-        cohorts = {}
-        for name in study.tasks:
-            cohort = graph.step("cohort", {"task": name})
+        steps = {name: graph.step("cohort", {"task": name}) for name in study.tasks}
+        cohorts = {n: storage.load(Cohort, Path(s.outputs["arrays"])) for n, s in steps.items()}
+        for name, cohort in cohorts.items():
             description = graph.step("summarise_description", {"task": name})
             task = TaskFiles(
-                attrition=cohort.outputs["attrition"],
+                attrition=steps[name].outputs["attrition"],
                 tables={"description": description.outputs},
                 figures={},
             ).read(study, name)
-            cohorts[name] = storage.load(Cohort, Path(cohort.outputs["arrays"]))
-            _print_task(task)
-        with open_records(study.data, Path(cohort.arguments["records"])) as records:
+            _print_task(task, coverage_by_period(cohort, _blocks(study, graph, name, cohort)))
+        stored = Path(description.arguments["records"])
+        with open_records(study.data, stored) as records:
             _print_usage(usage_of(study, records))
-    if study.analyses.names:
-        for built in cohorts.values():
-            require_usable(built, trains=not all(m.given for m in study.models.values()))
+        # The description comes first, as it often shows what is behind a refusal.
+        for name, cohort in cohorts.items():
+            rehearse_fits(study, graph, name, cohort, _blocks(study, graph, name, cohort))
+            with open_records(study.data, stored, Path(steps[name].outputs["samples"])) as records:
+                rehearse_summaries(study, cohort, records)
     _print_fits(count_fits(study, cohorts))
     print(f"\nNext: ehrdrift run {' '.join(map(str, files))}")
 
 
-def _print_task(task: TaskResults) -> None:
+def _blocks(study: Study, graph: Graph, task: str, cohort: Cohort) -> dict[str, Block]:
+    shards: dict[str, list[Path]] = {key: [] for key in study.blocks}
+    for (rule, wildcards), step in graph.steps.items():
+        if rule == "features" and ("task", task) in wildcards:
+            shards[step.arguments["key"]].append(Path(step.output))
+    return {key: Block.from_shards(paths, cohort.patient) for key, paths in shards.items()}
+
+
+def _print_task(task: TaskResults, coverage: pd.DataFrame) -> None:
     print(f"Task {task.name}{' (simulated data)' if task.study.simulated else ''}")
     _print_periods(task)
+    _print_coverage(coverage)
     lost = -task.attrition.samples.diff()
     for step, count in zip(task.attrition.step[lost > 0], lost[lost > 0], strict=True):
         print(wrapped(f"{counted(int(count), 'sample')} left out by the step: {step}", 2))
@@ -94,6 +108,17 @@ def _print_periods(task: TaskResults) -> None:
     shown = shown.map(lambda cell: f"{cell:,}" if pd.api.types.is_integer(cell) else cell)
     for line in shown.to_string(index=False, col_space=9).splitlines():
         print(line.rstrip())
+
+
+def _print_coverage(coverage: pd.DataFrame) -> None:
+    if coverage.empty:
+        return
+    print("\n  Samples with any feature of each group:")
+    shown = coverage.map(percentage).rename_axis(columns="Period")
+    # pandas folds a wide table, and marks each fold with a backslash.
+    for line in shown.to_string(col_space=9, line_width=line_width() - 3).splitlines():
+        print(f"   {line}".rstrip(" \\"))
+    print()
 
 
 def _print_usage(usage: Usage) -> None:

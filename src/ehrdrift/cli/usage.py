@@ -1,9 +1,15 @@
-"""Which of the data's columns or codes each group takes, and which the study leaves unused."""
+"""Which columns or codes each group takes, which are unused, and which samples it reaches."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.errors import StudyError
+from ehrdrift.features.block import Block
 from ehrdrift.patterns import matching, matching_columns
 from ehrdrift.sources.records import Records
 from ehrdrift.sources.table import TableRecords
@@ -34,6 +40,20 @@ def usage_of(study: Study, records: Records) -> Usage:
     used = used.union(*found.values())
     matched = {group: [n for n in names if n in found[f"groups.{group}"]] for group in study.groups}
     return Usage(noun, matched, [name for name in names if name not in used])
+
+
+def coverage_by_period(cohort: Cohort, blocks: Mapping[str, Block]) -> pd.DataFrame:
+    """The share of samples with any feature, as periods by groups. Given scores are a group too."""
+    reached = {_heading(key): np.diff(block.matrix.indptr) > 0 for key, block in blocks.items()}
+    if cohort.shifted:
+        return pd.DataFrame(reached).mean().to_frame("all").T
+    shares = pd.DataFrame(reached, index=cohort.period).groupby(level=0).mean()
+    return shares.rename(index=lambda period: cohort.periods[period].label)
+
+
+def _heading(key: str) -> str:
+    kind, _, name = key.partition(".")
+    return name if kind == "groups" else f"{name} (score)"
 
 
 def _columns(patterns: list[str], names: list[str]) -> set[str]:

@@ -57,6 +57,14 @@ class Model(ABC):
         # A group with nothing in it should predict a constant, but libraries refuse no columns.
         return joined if joined.shape[1] else csr_matrix((joined.shape[0], 1), dtype=np.float32)
 
+    def require_room(self, rows: int, columns: int) -> None:
+        """Refuses, without training, an input whose size `fit` would refuse."""
+        self._accepted(csr_matrix((rows, columns), dtype=bool))
+
+    def _accepted(self, features: csr_matrix) -> Any:
+        """The features in the form that a fitted model's library takes."""
+        return features
+
     @abstractmethod
     def fit(self, training: Examples, validation: Examples | None) -> None: ...
 

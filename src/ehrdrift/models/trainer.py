@@ -52,24 +52,28 @@ class Trainer:
 
     def train(self, fit: Fit) -> Trained:
         settings = self.training.model
-        rows, validation = self._thinned(fit.rows), self._thinned(fit.validation)
-        if not (settings.given or self._has_both_labels(rows)):
-            raise StudyError(
-                f"{self.cohort.key}: holding out one fold leaves a single class to train on. "
-                "Use smaller clusters, a larger `keep_negatives`, or a later `train_until`."
-            )
+        rows, validation = self.training_rows(fit), self._thinned(fit.validation)
         rest = np.setdiff1d(rows, validation, assume_unique=True)
         if not self._can_validate(rest, validation):
-            return self._fitted(self._prepared(fit, settings.candidates[0]), rows, None)
+            return self._fitted(self.prepared(fit, settings.candidates[0]), rows, None)
         if settings.grid:
             best = self._best_of_grid(fit, rest, validation)
             if self._needs_validation(best.model):
                 return best
             settings = best.model.settings
-        prepared = self._prepared(fit, settings)
+        prepared = self.prepared(fit, settings)
         if self._needs_validation(prepared.model):
             return self._fitted(prepared, rest, validation)
         return self._fitted(prepared, rows, None)
+
+    def training_rows(self, fit: Fit) -> Index:
+        rows = self._thinned(fit.rows)
+        if not (self.training.model.given or self._has_both_labels(rows)):
+            raise StudyError(
+                f"{self.cohort.key}: holding out one fold leaves a single class to train on. "
+                "Use smaller clusters, a larger `keep_negatives`, or a later `train_until`."
+            )
+        return rows
 
     def fine_tune(self, earlier: Trained, fit: Fit, tuning: Tuning) -> Trained:
         """The earlier model's inputs stay: its scales, and only the codes that it knows."""
@@ -94,7 +98,7 @@ class Trainer:
         scores = np.concatenate([trained.model.predict(features) for features in encoded], -1)
         return times_odds(scores, trained.model.scale, self._kept * trained.correction)
 
-    def _prepared(self, fit: Fit, settings: ModelSettings) -> Trained:
+    def prepared(self, fit: Fit, settings: ModelSettings) -> Trained:
         """A new model with its encoders, which may depend on its parameters."""
         model: Model = load(settings.implementation)(
             settings, self._seed(fit), self.training.device
@@ -126,7 +130,7 @@ class Trainer:
     def _best_of_grid(self, fit: Fit, rows: Index, validation: Index) -> Trained:
         tried = []
         for settings in self.training.model.candidates:
-            trained = self._fitted(self._prepared(fit, settings), rows, validation)
+            trained = self._fitted(self.prepared(fit, settings), rows, validation)
             model, held = trained.model, self._examples(trained, validation)
             scores = times_odds(model.predict(held.features), model.scale, trained.correction)
             tried.append((validation_loss(scores, model.scale, held), trained))
@@ -171,7 +175,7 @@ class Trainer:
     def _examples(self, trained: Trained, rows: Index) -> Examples:
         runs = self._runs(trained, rows)
         if len(runs) > 1 and not trained.model.settings.neural:
-            features = stack_rows(self._joined(trained, run, keep=False) for run in runs)
+            features = stack_rows((self.features(trained, run) for run in runs), len(rows))
         else:
             features = self._joined(trained, rows, keep=len(runs) == 1)
         labels, periods = self.cohort.label[rows], self.cohort.period[rows]
