@@ -2,8 +2,9 @@
 
 from snakemake.utils import min_version
 
-from ehrdrift.plan.closing import Interruption, close_run, print_ending, print_failure
-from ehrdrift.plan.opening import open_run
+from ehrdrift.jobs import Interruption
+from ehrdrift.plan.closing import close_failed_run, close_run, print_ending
+from ehrdrift.plan.opening import open_run, require_plain_path
 
 min_version("9.20")
 
@@ -18,33 +19,32 @@ include: "rules/report.smk"
 rule all:
     default_target: True
     input:
-        PLAN.graph.targets,
+        results_to_make,
 
+
+limit_gpu_model_to_gpu_jobs()
 
 # Not in `onsuccess`, which Snakemake skips when there is nothing to do.
 if workflow.is_main_process:
-    atexit.register(print_ending, PLAN.graph, PLAN.report)
+    atexit.register(print_ending, GRAPH)
 
 
 onstart:
     Interruption.watch()
-    try:
+    with exit_on_study_error():
         if workflow.touch:
             raise StudyError("--touch cannot keep results, as digests decide what reruns.")
-        open_run(
-            PLAN.graph,
-            {str(file) for job in workflow.dag.needrun_jobs() for file in job.output},
-        )
-    except StudyError as error:
-        atexit.unregister(print_ending)
-        print(f"\nehrdrift: {error}", file=sys.stderr)
-        sys.exit(1)
+        if not workflow.local_exec:
+            require_plain_path(LAYOUT.output)
+        jobs = (job for job in workflow.dag.needrun_jobs() if job.output)
+        open_run(GRAPH, {step_of(job.name, job.wildcards) for job in jobs}, schedule().forced)
 
 
 onsuccess:
-    close_run()
+    with exit_on_study_error():
+        close_run(GRAPH)
 
 
 onerror:
     atexit.unregister(print_ending)
-    print_failure(LAYOUT)
+    close_failed_run(GRAPH)

@@ -5,7 +5,7 @@ rule fit:
     output:
         **OUTPUTS["fit"],
     log:
-        LAYOUT.log("fit", "task", "model", "batch", "digest"),
+        LAYOUT.log("fit", "task", "model", "batch"),
     priority: 1  # before summaries. Among fits, the scheduler takes the largest input first.
     conda:
         "../envs/ehrdrift.yaml"

@@ -26,7 +26,7 @@ rule features:
     output:
         **OUTPUTS["features"],
     log:
-        LAYOUT.log("features", "task", "block", "shard", "digest"),
+        LAYOUT.log("features", "task", "block", "shard"),
     priority: 2
     conda:
         "../envs/ehrdrift.yaml"

@@ -26,7 +26,7 @@ rule table:
     output:
         **OUTPUTS["table"],
     log:
-        LAYOUT.log("table", "digest"),
+        LAYOUT.log("table"),
     conda:
         "../envs/ehrdrift.yaml"
     threads: threads_of("table")
@@ -47,7 +47,7 @@ rule events:
     output:
         destination=directory(OUTPUTS["events"]["destination"]),
     log:
-        LAYOUT.log("events", "digest"),
+        LAYOUT.log("events"),
     conda:
         "../envs/ehrdrift.yaml"
     threads: threads_of("events")

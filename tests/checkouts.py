@@ -60,6 +60,6 @@ class Checkout:
         for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", printed, re.M):
             wildcards = "".join(re.findall(r"wildcards: (.*)", body))
             values = re.findall(r"\b(?!digest)\w+=([^,]+)", wildcards)
-            if rule not in ("all", "version"):
+            if rule != "all":
                 jobs.add("/".join([rule, *values]))
         return jobs

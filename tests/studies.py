@@ -14,6 +14,7 @@ from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.block import Block
 from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.publishing import publish
 from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.study.reading import validate_study
 from ehrdrift.tables import read_table
@@ -48,7 +49,9 @@ class Run:
         return pd.read_parquet(self.output / (task or self.task) / "cohort.parquet")
 
     def arrays(self):
-        return storage.load(Cohort, self.output / f"_steps/cohort/{self.task}/arrays.pickle")
+        return storage.load(
+            Cohort, Path(self.plan.graph.step("cohort", {"task": self.task}).outputs["arrays"])
+        )
 
     def block(self, group):
         shards = self.output.glob(f"_steps/features/{self.task}/groups.{group}/*/*.pickle")
@@ -71,6 +74,7 @@ def run_study(folder, skip=("figures", "report"), **study):
     """Run every job but those of the rules in `skip`, into a new output under `folder`."""
     plan = Plan(validate_study({"output": mkdtemp(dir=folder)} | study), SCRIPTS)
     run_directly(plan.graph, lambda rule: rule.partition("_")[0] not in skip)
+    publish(plan.graph)
     return Run(plan)
 
 

@@ -5,3 +5,10 @@ rerun-incomplete: true
 scheduler: greedy
 # A run locks its own output. Snakemake's lock would outlive a killed run, and need `--unlock`.
 nolock: true
+# Without `source-cache`, which Snakemake would keep in the home folder, even if that is read-only.
+shared-fs-usage:
+  - persistence
+  - input-output
+  - software-deployment
+  - sources
+  - storage-local-copies

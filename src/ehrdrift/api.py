@@ -1,5 +1,6 @@
 """Runs a study from Python, through the same workflow as the command line."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -13,10 +14,13 @@ import pandas as pd
 import yaml
 from pydantic_core import to_jsonable_python
 
+from ehrdrift.checksums import read_json
 from ehrdrift.cli.exits import DECAYED
 from ehrdrift.errors import StudyError, suggestion
+from ehrdrift.identifiers import WITHHELD
 from ehrdrift.plan.layout import Layout
 from ehrdrift.plan.locking import lock
+from ehrdrift.scratch import private
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.reading import read_study
 from ehrdrift.study.study import Study
@@ -24,18 +28,18 @@ from ehrdrift.tables import read_table
 
 # These would move the results away from where they are read.
 OWN_FLAGS = ("--config", "-C", "--dir", "-d")
+TABLE = "ehrdrift-table.parquet"
 
 
 class Results(Mapping[str, pd.DataFrame]):
     """A study's tables, by their paths without the suffix: `results["died/decay/metrics"]`."""
 
     def __init__(self, study: Study) -> None:
-        outputs = Layout(study.output.absolute()).outputs
-        self.report = Path(outputs["report"]["page"])
-        self.summary: dict[str, Any] = json.loads(Path(outputs["report"]["summary"]).read_bytes())
-        patterns = [outputs["cohort"]["cohort"], outputs["cohort"]["attrition"]]
+        layout = Layout(study.output.absolute())
+        self.report = layout.page
+        patterns = list(layout.published["cohort"].values())
         for analysis in ("description", *study.analyses.names):
-            patterns += outputs[f"summarise_{analysis}"].values()
+            patterns += layout.published[f"summarise_{analysis}"].values()
         files = (Path(pattern.format(task=task)) for task in study.tasks for pattern in patterns)
         # Read at once, since a later run may replace them.
         self._tables = {
@@ -44,6 +48,9 @@ class Results(Mapping[str, pd.DataFrame]):
             )
             for file in files
         }
+        self.summary: dict[str, Any] = json.loads(layout.summary.read_bytes())
+        if self.summary.get("stale"):
+            raise StudyError(f"output: a later run has started on '{study.output}'. Call again.")
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
@@ -80,6 +87,10 @@ def run(
         given["data"] = (
             ({} if files else {"format": "table"}) | given.get("data", {}) | {"path": ""}
         )
+    rows = b"" if table is None else _as_parquet(table)
+    if not (files or "output" in given):
+        name = hashlib.sha256(json.dumps(given).encode() + rows).hexdigest()[:12]
+        given["output"] = f"results/study-{name}"
     settled = read_study(files, given)
     if not given:
         return _launch(settled, files, cores, flags)
@@ -88,12 +99,32 @@ def run(
     # The run's own lock comes too late: another call could swap the table before it is read.
     with lock(inputs / ".lock", settled.output):
         given["output"] = str(settled.output)
+        stored = inputs / TABLE
         if table is not None:
-            stored = _store(inputs / "ehrdrift-table.parquet", _as_parquet(table))
             given["data"]["path"] = str(stored)
+        if not files:
+            _require_same_study(given, settled.output)
+        if table is not None:
+            _store(stored, rows)
         text = yaml.safe_dump(given, sort_keys=False)
         files.append(_store(inputs / "ehrdrift-study.yaml", text.encode()))
         return _launch(settled, files, cores, flags)
+
+
+def _require_same_study(given: dict[str, Any], output: Path) -> None:
+    """A dict has no name, so its data and its tasks say which study it is."""
+    if not (earlier := read_json(Layout(output).summary).get("study")):
+        return
+    old, new = (Path(study["data"].get("path", "")).expanduser() for study in (earlier, given))
+    # A DataFrame's copy is known by its name, since the whole project may have been moved.
+    same_data = old.resolve() == new.resolve() or old.name == new.name == TABLE
+    if not (same_data or str(old) == WITHHELD) or earlier["tasks"].keys().isdisjoint(
+        given["tasks"]
+    ):
+        raise StudyError(
+            f"output: '{output}' holds the results of a study with other data or other tasks. "
+            "Choose another folder, or move that one away."
+        )
 
 
 def _launch(study: Study, files: list[Path], cores: int | None, flags: Sequence[str]) -> Results:
@@ -132,5 +163,6 @@ def _as_parquet(table: pd.DataFrame) -> bytes:
 def _store(file: Path, content: bytes) -> Path:
     """An unchanged file keeps its time, so that nothing reruns."""
     if not (file.exists() and file.read_bytes() == content):
-        file.write_bytes(content)
+        private(file).write_bytes(content)
+    file.chmod(0o600)
     return file

@@ -2,19 +2,44 @@
 
 import gc
 import hashlib
+import os
+import re
 import resource
+import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from types import FrameType
 
 from ehrdrift.errors import StudyError
-from ehrdrift.scratch import Superseded, drafts_of
+from ehrdrift.scratch import RUN_FOLDER, Superseded, drafts_of, private
 
 # DuckDB and Arrow pass on the system's words, but not its error number.
 NO_ROOM = ("No space left on device", "Disk quota exceeded", "File too large")
+CRASH = "last-crash.txt"
+
+
+class Interruption:
+    """Whether Ctrl-C or SIGTERM has come. Snakemake and DuckDB report either as a failure."""
+
+    happened = False
+
+    @classmethod
+    def watch(cls) -> None:
+        """Unless it has a handler, SIGTERM then acts as Ctrl-C does, so temporary files go."""
+        usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+        def note(number: int, frame: FrameType | None) -> None:
+            cls.happened, handler = True, usual[signal.Signals(number)]
+            (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (number for number in usual if usual[number] != signal.SIG_IGN):
+                signal.signal(number, note)
 
 
 @contextmanager
@@ -27,36 +52,41 @@ def job(log: str, outputs: Mapping[str, str], errors: str) -> Iterator[dict[str,
     gc.freeze()
     gc.set_threshold(50_000)
     outputs = dict(outputs.items())  # Snakemake's is a list with names
+    steps, is_alone = Path(errors).parent, RUN_FOLDER in os.environ
+    if is_alone:  # in a process of its own, unlike under `check`
+        Interruption.watch()
     try:
-        with drafts_of(outputs, Path(log), Path(errors).parent) as drafts, _logged(Path(log)):
+        with drafts_of(outputs, Path(log), steps) as drafts, _logged(Path(log)):
             yield drafts
-    except KeyboardInterrupt:
-        sys.exit(1)  # the run itself says that it was stopped
     except Superseded:
         sys.exit("ehrdrift: a later run has taken over this output, so this job's work is dropped.")
-    except Exception as error:
-        if message := no_room(error, Path(errors).parent):
+    except (Exception, KeyboardInterrupt) as error:
+        if Interruption.happened or isinstance(error, KeyboardInterrupt):
+            raise (SystemExit(1) if is_alone else KeyboardInterrupt) from None  # the run says why
+        if message := no_room(error, steps):
             _tell(message, Path(errors))
         if isinstance(error, StudyError):
             _tell(str(error), Path(errors))
+        if is_alone:  # Python would print the error's message, into a cluster's log too
+            private(steps / CRASH).write_text(traceback.format_exc(), encoding="utf-8")
+            sys.exit(_without_messages(error))
         raise
 
 
-def no_room(error: BaseException | None, folder: Path) -> str | None:
+def no_room(error: BaseException, folder: Path) -> str | None:
     """A message, if the error or one behind it comes from a full disk."""
-    while error:
-        if cause := next((words for words in NO_ROOM if words in str(error)), None):
-            return (
-                f"a file could not be written ({cause.lower()}). Make room on the disk of "
-                f"'{folder}', and run the same command again."
-            )
-        error = error.__context__
+    said = " ".join(map(str, _chain(error)))
+    if cause := next((words for words in NO_ROOM if words in said), None):
+        return (
+            f"a file could not be written ({cause.lower()}). Make room on the disk of "
+            f"'{folder}', and run the same command again."
+        )
     return None
 
 
 def take_errors(errors: Path) -> list[str]:
     """The jobs' messages, which are then forgotten."""
-    files = list(errors.glob("*"))
+    files = [file for file in errors.glob("*") if re.fullmatch("[0-9a-f]{64}", file.name)]
     messages = sorted(filter(None, (file.read_text(encoding="utf-8") for file in files)))
     for file in files:
         file.unlink()
@@ -65,17 +95,31 @@ def take_errors(errors: Path) -> list[str]:
 
 @contextmanager
 def _logged(log: Path) -> Iterator[None]:
-    with log.open("w", encoding="utf-8") as file, redirect_stdout(file):
+    with private(log).open("w", encoding="utf-8") as file, redirect_stdout(file):
         starting = time.process_time()
         try:
             yield
             print(_usage(starting))
-        except StudyError as error:
-            print(error)
+        except StudyError:
+            print("The job stopped with a message, which the run prints as it ends.")
             raise
-        except Exception:
-            traceback.print_exc(file=file)
+        except Exception as error:
+            print(_without_messages(error))
             raise
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _without_messages(error: BaseException) -> str:
+    """A traceback that can be shared. A library's message may quote a patient's record."""
+    lines = ["Traceback (most recent call last):\n"]
+    for cause in reversed(list(_chain(error))):
+        lines += [*traceback.format_tb(cause.__traceback__), f"{type(cause).__name__}\n"]
+    return "".join(lines) + f"The message may quote patients' data, so it is in _steps/{CRASH}."
 
 
 def _usage(starting: float) -> str:
@@ -91,6 +135,6 @@ def _tell(message: str, errors: Path) -> None:
     name = hashlib.sha256(message.encode()).hexdigest()
     with suppress(OSError):
         errors.mkdir(parents=True, exist_ok=True)
-        (errors / name).write_text(message, encoding="utf-8")
+        private(errors / name).write_text(message, encoding="utf-8")
         sys.exit(1)
     sys.exit(f"ehrdrift: {message}")

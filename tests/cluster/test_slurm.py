@@ -137,9 +137,6 @@ def test_libraries_keep_to_the_cpus_that_slurm_gave(runs):
 
 def test_the_default_profile_applies_too(runs):
     assert "workflow specific profile profiles/default" in runs.slurm.printed
-    # By Snakemake's own triggers, an edited rule would rerun.
-    rules = runs.slurm.root / "rules/version.smk"
-    rules.write_text(rules.read_text().replace("&& touch", "&& true && touch"))
     runs.slurm.finish(runs.slurm.start(STUDY, *ON_SLURM, "--dry-run"))
     assert "Nothing to be done" in runs.slurm.printed
 

@@ -78,6 +78,27 @@ def test_unreadable_yaml(tmp_path, text, message):
         read_study([tmp_path / "study.yaml"])
 
 
+def merged(folder, *texts):
+    files = [folder / f"{number}.yaml" for number in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_text(text + "\nanalyses: {}")
+    return read_study(files)
+
+
+WHOLE = "data: {format: table, time: day, path: %s}\ntasks: {t: {label: y}}"
+
+
+@pytest.mark.parametrize("other", ["west.csv", "east.csv, query: FROM data LIMIT 9"])
+def test_whole_studies_on_different_data_are_not_merged(tmp_path, other):
+    with pytest.raises(StudyError, match=r"0\.yaml' and '.*2\.yaml' are each a whole study"):
+        merged(tmp_path, WHOLE % "east.csv", "seed: 1", WHOLE % other)
+
+
+def test_a_variant_may_change_the_path_or_repeat_the_study(tmp_path):
+    assert merged(tmp_path, WHOLE % "east.csv", "data: {path: west.csv}").data.path == "west.csv"
+    assert merged(tmp_path, WHOLE % "east.csv", WHOLE % "./east.csv" + "\nseed: 1").seed == 1
+
+
 def test_codes_are_read_as_typed(tmp_path):
     study = read(tmp_path, GROUP % "codes: [250.00, 0123, No, 1e3, 12:30], values: ")
     assert study.groups["g"].codes == ("250.00", "0123", "No", "1e3", "12:30")

@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 
 from ehrdrift import registry
+from ehrdrift.checksums import KNOWN
 from ehrdrift.errors import StudyError
 from ehrdrift.plan import code
 from ehrdrift.plan.libraries import LIBRARIES, release
+from ehrdrift.plan.opening import open_run
 from ehrdrift.plan.plan import Plan
+from ehrdrift.scratch import RUN_FOLDER
 from ehrdrift.study.reading import validate_study
 from studies import ROOT, SCRIPTS
 
@@ -26,7 +29,7 @@ SOURCES = [file.read_text() for file in (ROOT / "src").rglob("*.py")]
 
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
-    """Planning reads no file, so these can be empty."""
+    """Planning parses no file, so these can be empty."""
     monkeypatch.chdir(tmp_path)
     create("visits/1.csv", "wards.csv", "labels/1.parquet", "meds/data/1.parquet", "patients.csv")
     create("mimic/hosp/patients.csv", "mimic/hosp/admissions.csv")
@@ -42,7 +45,7 @@ def create(*paths):
 def digests(study):
     steps = Plan(validate_study(study), SCRIPTS).graph.steps
     return {
-        "/".join([rule, *(value for key, value in sorted(own) if key != "digest")]): step.digest
+        "/".join([rule, *(value for _, value in sorted(own))]): step.digest
         for (rule, own), step in steps.items()
     }
 
@@ -108,6 +111,25 @@ def test_a_file_added_edited_or_removed_moves_all_that_follows(study, file):
     Path(file).unlink()
     create(f"{Path(file).parent}/notes.txt")
     assert digests(study) == before
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_moves_all_that_follows():
+    (file := Path("visits/1.csv")).write_text("day,y\n2020,0")
+    before, stat = digests(TABLE), file.stat()
+    for content, expected in (("day,y\n2020,1", before.keys()), ("day,y\n2020,0", set())):
+        while file.stat().st_ctime_ns == stat.st_ctime_ns or file.read_text() != content:
+            file.write_text(content)
+            os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+        assert moved(before, digests(TABLE)) == expected
+
+
+def test_a_later_plan_reads_no_file_that_is_untouched(monkeypatch):
+    monkeypatch.setenv(RUN_FOLDER, "")  # so that what a run sets is undone
+    before = digests(TABLE)
+    open_run(Plan(validate_study(TABLE), SCRIPTS).graph)
+    KNOWN.clear()  # as in a cluster's job
+    monkeypatch.delattr("hashlib.file_digest")
+    assert digests(TABLE) == before
 
 
 def test_labels_inside_the_output_are_refused():

@@ -1,6 +1,8 @@
 """After a kill, a full disk or a failed job, the same command ends with a clean run's tables."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -72,10 +74,16 @@ def results(output):
 
 
 def written(output):
-    """When each job's files were written."""
-    folders = ("first_task", "figures", "_steps/table", "_steps/features", "_steps/fit")
-    files = (file for folder in folders for file in (output / folder).rglob("*"))
-    return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+    """When each job wrote its receipt."""
+    files = (file for file in output.glob("_steps/*/**/*.json") if "scratch" not in file.parts)
+    return {file: file.stat().st_mtime_ns for file in files}
+
+
+def is_stale(output):
+    """By the summary and the page, which must agree."""
+    stale = json.loads((output / "summary.json").read_text())["stale"]
+    assert (output / "report.html").read_text().count("This report is out of date") == stale
+    return stale
 
 
 def wait_for(condition):
@@ -94,8 +102,8 @@ class Held:
     def printed(self):
         return (self.folder / "printed").read_text()
 
-    def kill_job(self):
-        os.kill(int((self.folder / "held").read_text()), signal.SIGKILL)
+    def kill_job(self, number=signal.SIGKILL):
+        os.kill(int((self.folder / "held").read_text()), number)
 
     def release(self):
         (self.folder / "released").touch()
@@ -203,7 +211,7 @@ def test_meds_that_is_edited_after_it_was_indexed_fails_the_next_query(checkout,
         run.release()
         assert run.snakemake.wait() == 1
     assert f"{file}' changed during the run" in run.printed
-    assert not list(output.glob("stay/*"))
+    assert not list(output.glob("_steps/cohort/**/*.parquet"))
 
 
 def test_machine_code_older_than_its_source_is_dropped(checkout, study):
@@ -218,41 +226,154 @@ def test_machine_code_older_than_its_source_is_dropped(checkout, study):
         assert not old.exists()
 
 
-def test_a_failed_run_leaves_no_earlier_result(checkout, clean, study, output):
+def test_the_last_results_stay_and_say_so_until_new_ones_are_whole(checkout, clean, study, output):
     shutil.copytree(clean, output)
-    features = {file: at for file, at in written(output).items() if "features" in file.parts}
+    before = written(output)
     broken = {"first_model": {"type": "lightgbm", "params": {"num_leaves": 1}}}
-    failed = checkout.snakemake(study | {"models": broken})
+    # Its description is finished, and differs, before the fit fails.
+    failed = checkout.snakemake(study | {"models": broken, "describe": ["noise"]}, "--keep-going")
     assert failed.returncode == 1
     assert "num_leaves" in failed.stdout.partition("ehrdrift: ")[2]
-    assert not [*output.glob("report.html"), *output.glob("summary.json")]
-    assert not [*output.glob("first_task/decay/*"), *output.glob("figures/**/*.png")]
+    assert "noise" in next(output.glob("_steps/summarise_description/*/*/charac*")).read_text()
+    assert is_stale(output)
+    assert results(output) == results(clean)
+
+    checkout.run(study)
+    assert not is_stale(output)
+    assert results(output) == results(clean)
+    features = {file: at for file, at in before.items() if "features" in file.parts}
+    assert set() < features.items() <= written(output).items()
+
+    assert checkout.snakemake(study | {"seed": "x"}, "--dry-run").returncode
+    assert not is_stale(output)
+    missing = study | {"data": study["data"] | {"path": "not exported.csv"}}
+    assert checkout.snakemake(missing).returncode
+    assert is_stale(output)
+    assert checkout.scheduled(study) == set()
+    checkout.run(study)
+    assert not is_stale(output)
+
+    with held(checkout, study | {"note": "Killed."}, "report"):
+        pass
+    assert is_stale(output)
+    assert results(output) == results(clean)
+
+
+def test_what_was_forced_stays_outdated_until_it_has_run(checkout, clean, study, output):
+    shutil.copytree(clean, output)
+    for flag in ("--touch", "--no-hooks"):
+        assert re.search(f"{flag} (is refused|cannot)", checkout.snakemake(study, flag).stdout)
+    assert not is_stale(output)
+    checkout.run(study, "--forcerun", "fit", "--until", "fit")
+    assert is_stale(output)
+    assert results(output) == results(clean)
+    later = {"summarise_decay/first_task", "figures/first_task/decay", "report"}
+    assert checkout.scheduled(study) == later
+
+
+def test_damaged_files_are_rebuilt_and_edited_results_change_nothing(
+    checkout, clean, study, output
+):
+    shutil.copytree(clean, output)
+    [table], [features], [fit] = (
+        output.glob(f"_steps/{rule}/**/*.p*") for rule in ("table", "features", "fit")
+    )
+    os.truncate(table, 0)
+    os.truncate(features, features.stat().st_size // 2)
+    scores = bytearray(fit.read_bytes())
+    scores[len(scores) // 2] ^= 1
+    fit.write_bytes(scores)
+    [stored] = output.glob("_steps/summarise_decay/*/*/metrics.csv")
+    for file in (stored, *output.glob("first_task/decay/*.csv")):
+        header, *rows = file.read_text().splitlines()
+        file.write_text("\n".join([header, *reversed(rows)]))
+    (output / "first_task/cohort.parquet").write_text("edited")
+    (output / "summary.json").write_text("{}")
+
+    rules = {job.partition("/")[0] for job in checkout.scheduled(study)}
+    assert rules == {"table", "features", "fit", "summarise_decay", "report"}
     checkout.run(study)
     assert results(output) == results(clean)
-    assert features
-    assert features.items() <= written(output).items()
-
-
-def test_a_forced_run_that_fails_leaves_no_report_and_spares_other_files(checkout, tmp_path):
-    study = table_study(tmp_path, drifting_table(20), groups={}, analyses={})
-    output, file = tmp_path / "output", Path(study["data"]["path"])
-    study["output"], thesis = str(output), tmp_path / "shared/thesis.txt"
-    thesis.parent.mkdir()
-    thesis.touch()
-    (output / "_steps").mkdir(parents=True)
-    (output / "_steps/scratch").symlink_to(thesis.parent)
-    checkout.run(study)
-    assert (
-        "--touch cannot keep results" in checkout.snakemake(study | {"seed": 1}, "--touch").stdout
+    cohorts, summaries = (
+        [(folder / name).read_bytes() for folder in (output, clean)]
+        for name in ("first_task/cohort.parquet", "summary.json")
     )
-    assert (output / "report.html").exists()
+    assert cohorts[0] == cohorts[1]
+    assert json.loads(summaries[0])["tasks"] == json.loads(summaries[1])["tasks"]
 
-    stat = file.stat()
-    file.write_text(file.read_text().replace("day", "dax"))
-    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-    assert checkout.snakemake(study, "--forceall").returncode
-    assert not [*output.glob("report.html"), *output.glob("outcome/**/*.csv")]
-    assert thesis.exists()
+
+def test_a_file_of_the_users_survives_in_every_folder(checkout, output, tmp_path):
+    study = {
+        "output": str(output),
+        "data": {"format": "simulated", "end": 2011, "stays_per_year": 100},
+        "tasks": {"stay": {"outcome": "long_stay"}},
+        "groups": {},
+        "analyses": {},
+    }
+    (output / "_steps/errors").mkdir(parents=True)
+    (shared := tmp_path / "shared").mkdir()
+    (output / "_steps/scratch").symlink_to(shared)
+    checkout.run(study)
+    mine = [folder / "mine.txt" for folder in (output, *output.rglob("*")) if folder.is_dir()]
+    for file in mine:
+        file.write_text("mine")
+    [hospital] = output.glob("simulated/data/*.parquet")
+    before = hospital.read_bytes()
+    study["data"] |= {"stays_per_year": 90}
+    checkout.run(study)
+    assert all(file.read_text() == "mine" for file in mine)
+    assert hospital.read_bytes() != before
+    assert len(list(output.glob("_steps/events/*/events.parquet"))) == 1
+
+    [events] = output.glob("_steps/events/*/events.parquet")
+    events.with_name("notes.txt").touch()
+    checkout.run(study, "--forcerun", "events", "--until", "events")
+    assert list(output.glob("_steps/events/*/notes.txt"))
+
+
+def test_a_new_column_is_stored_without_retraining_even_after_a_crash(checkout, study, output):
+    study |= {"analyses": {"attribution": {}}, "bootstraps": 20}
+    study["groups"] = {name: {"columns": [name]} for name in ("steady", "fragile")}
+    checkout.run(study, "--until", "fit")
+    study["groups"] |= {"noise": {"columns": ["noise"]}}
+    with held(checkout, study, "table"):
+        pass
+    assert {
+        job for job in checkout.scheduled(study) if job.startswith(("t", "c", "fe", "fit"))
+    } == {
+        "table",
+        "features/first_task/groups.noise/0",
+        "fit/first_task/first_model/subsets-4",
+    }
+
+
+def test_patients_rows_are_private_and_results_are_not(checkout, study, output):
+    usual = os.umask(0o002)
+    try:
+        left = output / "_steps/cohort/earlier/samples.parquet"
+        left.parent.mkdir(parents=True)
+        left.touch()
+        checkout.run(study | {"analyses": {}})
+    finally:
+        os.umask(usual)
+    modes = {file: file.stat().st_mode & 0o777 for file in output.rglob("*") if file.is_file()}
+    private = {file for file in modes if "_steps" in file.parts or file.name == "cohort.parquet"}
+    assert {modes[file] for file in private} == {0o600}
+    assert {modes[file] for file in modes.keys() - private} == {0o664}
+    assert (output / "_steps").stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("stopped", ["job", "all"])
+def test_sigterm_leaves_no_temporary_file(checkout, study, output, stopped):
+    with held(checkout, study, "table") as run:
+        assert list(output.glob("_steps/scratch/**/*.parquet"))
+        if stopped == "job":
+            run.kill_job(signal.SIGTERM)
+        else:
+            os.killpg(run.snakemake.pid, signal.SIGTERM)
+        assert run.snakemake.wait()
+    assert not [*output.glob("_steps/scratch/*"), *output.rglob("*.parquet")]
+    assert ("ehrdrift: stopped" in run.printed) == (stopped == "all")
 
 
 def test_what_left_the_study_leaves_the_report(checkout, clean, study, output):

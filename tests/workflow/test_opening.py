@@ -1,5 +1,6 @@
 """What a run refuses or clears before its first job, and what it has its jobs watch."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ import pytest
 import ehrdrift
 from ehrdrift import api
 from ehrdrift.errors import StudyError
+from ehrdrift.jobs import job
 from ehrdrift.plan import code
-from ehrdrift.plan.opening import open_run
+from ehrdrift.plan.opening import open_run, require_plain_path
 from ehrdrift.plan.plan import Plan
 from ehrdrift.scratch import RUN_FOLDER, drafts_of
 from ehrdrift.study.reading import validate_study
@@ -35,7 +37,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def opened(**changes):
-    open_run(Plan(validate_study(STUDY | changes), SCRIPTS).graph, set())
+    open_run(Plan(validate_study(STUDY | changes), SCRIPTS).graph)
 
 
 def mine(path):
@@ -44,9 +46,7 @@ def mine(path):
     return Path(path)
 
 
-@pytest.mark.parametrize(
-    "path", ["report.html", "y/cohort.parquet", "y/decay/metrics.csv", "figures/y/decay/own.png"]
-)
+@pytest.mark.parametrize("path", ["report.html", "y/cohort.parquet", "y/decay/metrics.csv"])
 def test_a_file_of_the_users_is_not_taken_for_an_old_result(path):
     file = mine(path)
     with pytest.raises(StudyError, match="which no run in this folder wrote"):
@@ -55,7 +55,7 @@ def test_a_file_of_the_users_is_not_taken_for_an_old_result(path):
 
 
 def test_the_users_other_files_can_share_the_output():
-    files = [mine(path) for path in ("y/notes.csv", "y/decay/notes.csv", "figures/y/own.png")]
+    files = [mine(path) for path in ("y/notes.csv", "y/decay/notes.csv", "figures/y/decay/a.png")]
     opened()
     assert all(file.exists() for file in files)
 
@@ -72,8 +72,9 @@ def test_a_job_keeps_nothing_of_an_outside_classifier_that_was_edited(tmp_path, 
     opened(models={"own": {"type": "edited_model.Model"}})
 
     def finish_a_job():
-        with drafts_of({}, tmp_path / "job.log", tmp_path):
-            pass
+        outputs = {"scores": str(tmp_path / f"{'0' * 16}.pickle")}
+        with drafts_of(outputs, tmp_path / "job.log", tmp_path) as drafts:
+            Path(drafts["scores"]).touch()
 
     finish_a_job()
     os.utime(file, (1, 1))
@@ -94,3 +95,50 @@ def test_a_second_call_cannot_swap_the_table_of_one_that_is_running(monkeypatch)
     monkeypatch.setattr(api, "_launch", launch)
     assert [ehrdrift.run(study, pd.DataFrame({"y": [y]})) for y in (0, 1)] == [0, 1]
     assert own.read_text() == "mine"
+
+
+def test_a_dict_never_takes_the_output_of_another_study(monkeypatch):
+    monkeypatch.setattr(api, "_launch", lambda study, *options: study.output)
+    study = {key: value for key, value in STUDY.items() if key != "output"}
+    tables = [pd.DataFrame({"y": [y]}) for y in (0, 1)]
+    calls = [(study, tables[0]), (study, tables[1]), (study | {"seed": 1}, tables[0]), (study,)]
+    outputs = [ehrdrift.run(*call) for call in calls]
+    assert len({*outputs, Path("results/study")}) == 5
+    assert ehrdrift.run(*calls[0]) == outputs[0]
+    assert {file.stat().st_mode & 0o077 for file in Path().glob("results/*/ehrdrift-*")} == {0}
+
+    study["output"] = "out"
+    mine("out/summary.json").write_text(json.dumps({"study": STUDY}))
+    assert ehrdrift.run(study | {"seed": 1}) == Path("out")
+    for other in ((study, tables[0]), (study | {"tasks": {"z": {"label": "z"}}},)):
+        with pytest.raises(StudyError, match="holds the results of a study with other data"):
+            ehrdrift.run(*other)
+
+
+@pytest.mark.parametrize("error", [ValueError, StudyError])
+def test_no_message_of_an_error_reaches_a_log(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("ehrdrift.jobs.Interruption.watch", lambda: None)
+    opened()
+    log, outputs, name = tmp_path / "job.log", {"scores": f"{'0' * 16}.pickle"}, "Jo Mock"
+    with pytest.raises(SystemExit) as stop, job(str(log), outputs, "_steps/errors"):
+        try:
+            float(name)
+        except ValueError as cause:
+            raise error(name) from cause
+    assert name not in log.read_text() + str(stop.value)
+    [details] = [*Path().glob("_steps/last-crash.txt"), *Path().glob("_steps/errors/*")]
+    assert name in details.read_text()
+    assert error is StudyError or "float(name)" in log.read_text()
+
+
+@pytest.mark.parametrize("output", ["out/{task}", "<results>/x"])
+def test_a_placeholder_in_the_output_is_refused(output):
+    with pytest.raises(StudyError, match=r"for a placeholder|as wildcards"):
+        opened(output=output)
+
+
+@pytest.mark.parametrize("output", ["$(date)", "`date`", "it's; date", 'a"b', "a\nb"])
+def test_a_cluster_gets_no_output_that_its_shell_would_interpret(output):
+    require_plain_path(Path("/scratch/my results/décès_2020-06.v2"))
+    with pytest.raises(StudyError, match="a shell would interpret"):
+        require_plain_path(Path(output))

@@ -171,5 +171,11 @@ def test_deleting_the_intermediate_files_reruns_nothing(checkout):
     try:
         assert checkout.scheduled(STUDY) == set()
         assert after_editing(checkout, "src/ehrdrift/report/templates/page.css") == {"report"}
+        report = steps.with_name("report.html").read_text()
+        checkout.run(STUDY | {"note": "Seen by the committee."})
+        assert not steps.joinpath("fit").exists()
+        checkout.run(STUDY)
+        assert steps.with_name("report.html").read_text() == report
     finally:
+        shutil.rmtree(steps, ignore_errors=True)
         moved.rename(steps)

@@ -133,6 +133,20 @@ def test_a_local_run_has_one_gpu_unless_told(tmp_path):
     assert provided("--resources", "gpu=3") == "3"
 
 
+@pytest.mark.parametrize(
+    "flags", ["--default-resources gpu_model=a100", "--set-resources fit:gpu_model=a100"]
+)
+def test_only_a_job_that_uses_a_gpu_names_its_model(tmp_path, flags):
+    """Slurm's plugin would ask for `a100:0` with `gpu=0`, and for `a100:1` without `gpu`."""
+    models = {"xgboost": {}, "lightgbm": {}}
+    study = table_study(tmp_path, drifting_table(10), device="cuda", models=models)
+    printed = Checkout.copied_to(tmp_path).run(
+        study | {"analyses": ["decay"]}, "-n", *flags.split()
+    )
+    [job] = [job for job in printed.split("rule ") if "wildcards: " in job and "gpu_model" in job]
+    assert all(part in job for part in ("model=xgboost", "gpu=1", "gpu_model=a100"))
+
+
 def test_the_conda_environment_has_every_dependency():
     *conda, pip = yaml.safe_load((ROOT / "envs/ehrdrift.yaml").read_text())["dependencies"]
     listed = {name.replace("matplotlib-base", "matplotlib") for name in conda + pip["pip"]}

@@ -1,11 +1,14 @@
 """What a user sees on the terminal."""
 
 import os
+import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
+import yaml
 
 from checkouts import Checkout
 from studies import ROOT, drifting_table, open_data, table_study
@@ -86,8 +89,10 @@ def test_odd_names_and_a_file_dated_tomorrow_run_to_the_report(checkout):
     file = Path(study["data"]["path"]).rename(checkout.root / "visits {2020}.csv")
     os.utime(file, (tomorrow := time.time() + 86400, tomorrow))  # as if unzipped further west
     study["data"]["path"] = str(file)
-    checkout.run(study | {"output": "my results/it's here"})
-    assert "décès à 30 jours" in (checkout.root / "my results/it's here/report.html").read_text()
+    checkout.run(study | {"output": "my results/it's $(here); *"})
+    [report] = checkout.root.glob("my results/*/report.html")
+    assert report.parent.name == "it's $(here); *"
+    assert "décès à 30 jours" in report.read_text()
 
 
 def test_accents_in_an_ascii_locale_get_a_message(checkout):
@@ -103,3 +108,50 @@ def test_accents_in_an_ascii_locale_get_a_message(checkout):
 def test_the_papers_study_plans_127_subsets_of_three_tasks(checkout):
     jobs = checkout.scheduled((ROOT / "config/studies/feature-attribution.yaml").read_text())
     assert sum("/subsets-" in job for job in jobs) == 3 * 11
+
+
+EHRDRIFT = [sys.executable, "-m", "ehrdrift"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "__use_yte__: true\nnote: ?str(open('marker', 'w'))",
+        "note: !!python/object/apply:os.mkdir [marker]",
+    ],
+)
+def test_a_study_file_runs_no_code(tmp_path, line):
+    study = table_study(tmp_path, drifting_table(10))
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study) + line)
+    refused = subprocess.run([*EHRDRIFT, "run", "study.yaml"], cwd=tmp_path, capture_output=True)
+    assert (refused.returncode, refused.stderr[:10]) == (1, b"ehrdrift: ")
+    assert not (tmp_path / "marker").exists()
+
+
+def test_sigterm_to_check_leaves_no_rows(tmp_path):
+    study = table_study(tmp_path, drifting_table(10_000))
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+    (temporary := tmp_path / "temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    command = [*EHRDRIFT, "check", "study.yaml"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as check:
+        while not any(
+            name.endswith(".parquet") for *_, names in os.walk(temporary) for name in names
+        ):
+            assert check.poll() is None
+            time.sleep(0.01)
+        assert {folder.stat().st_mode & 0o077 for folder in temporary.iterdir()} == {0}
+        check.send_signal(signal.SIGTERM)
+        assert (check.communicate()[1], check.returncode) == (b"", 130)
+    assert not list(temporary.iterdir())
+
+
+def test_a_home_folder_that_cannot_be_written_stops_nothing(checkout):
+    study = table_study(checkout.root, drifting_table(20), analyses={})
+    (home := checkout.root / "home").touch()  # under which not even root can create a folder
+    environment = {k: v for k, v in checkout.environment.items() if not k.startswith("XDG_")}
+    for command in (checkout.command(study), [*EHRDRIFT, "run", "study.yaml"]):
+        options = {"cwd": checkout.root, "env": environment | {"HOME": str(home)}}
+        finished = subprocess.run(command, capture_output=True, text=True, **options)
+        assert finished.returncode == 0, finished.stderr
+        (checkout.root / "results/study/report.html").unlink()

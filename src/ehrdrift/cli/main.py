@@ -11,6 +11,8 @@ from typing import get_args
 import ehrdrift
 from ehrdrift.cli.exits import FAILED, INTERRUPTED, MISUSED, UsageError
 from ehrdrift.errors import StudyError
+from ehrdrift.jobs import Interruption
+from ehrdrift.scratch import replace_unwritable_caches
 from ehrdrift.study.encodings import Encoding
 
 
@@ -19,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, rest = parser.parse_known_args(arguments)
     if rest and options.command != "run":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    Interruption.watch()
+    replace_unwritable_caches()
     try:
         if options.command == "init":
             from ehrdrift.cli.init import init
@@ -41,8 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    except (Exception, KeyboardInterrupt):
+        if Interruption.happened:
+            return INTERRUPTED
+        raise
     return 0
 
 

@@ -9,7 +9,6 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
 BAR = "{percentage:3.0f}% |{bar:30}| {n} of {total} jobs, {elapsed}  {desc}"
-BOOKKEEPING = ("all", "version")
 
 
 class LogHandler(LogHandlerBase):
@@ -24,10 +23,10 @@ class LogHandler(LogHandlerBase):
     def emit(self, record: LogRecord) -> None:
         event, fields = getattr(record, "event", None), record.__dict__
         if event == LogEvent.RUN_INFO and self.bar is None:
-            jobs = (n for rule, n in fields["stats"].items() if rule not in (*BOOKKEEPING, "total"))
+            jobs = (n for rule, n in fields["stats"].items() if rule not in ("all", "total"))
             # Where no terminal shows it, as in a scheduled job's log, the bar is left out.
             self.bar = tqdm(total=sum(jobs), bar_format=BAR, disable=None, leave=False)
-        elif event == LogEvent.JOB_INFO and fields["rule_name"] not in BOOKKEEPING:
+        elif event == LogEvent.JOB_INFO and fields["rule_name"] != "all":
             self.running[fields["jobid"]] = fields["rule_name"].replace("_", " ")
             self._draw(0)
         elif event == LogEvent.JOB_FINISHED and self.running.pop(fields["job_id"], None):

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from ehrdrift.cli.exits import DECAYED, FAILED, INTERRUPTED
 from ehrdrift.cli.flags import parse_flags
 from ehrdrift.cli.printing import wrapped
 from ehrdrift.errors import StudyError
-from ehrdrift.plan.closing import Interruption, is_current, print_ending, print_remarks
-from ehrdrift.plan.plan import Plan
-from ehrdrift.plan.workflow import SCRIPTS, study_or_demo
+from ehrdrift.jobs import Interruption
+from ehrdrift.plan.closing import print_ending, print_remarks
+from ehrdrift.plan.publishing import is_current
+from ehrdrift.plan.workflow import plan_run
 
 RUN_NOTHING = ("dryrun", "dag", "rulegraph", "filegraph", "summary", "lint", "list_rules", "unlock")
 
@@ -24,9 +26,18 @@ RUN_NOTHING = ("dryrun", "dag", "rulegraph", "filegraph", "summary", "lint", "li
 def run(flags: list[str], fail_on_decay: bool) -> int:
     parser, options = parse_flags(flags)
     folder = Path(options.directory or ".").resolve()
-    with chdir(folder):
-        plan = Plan(study_or_demo(options.configfile, cli.parse_config(options.config)), SCRIPTS)
     runs_nothing = any(getattr(options, flag) for flag in RUN_NOTHING)
+    with chdir(folder):
+        graph = plan_run(
+            options.configfile, cli.parse_config(options.config), not runs_nothing
+        ).graph
+    if not os.access(
+        folder / ".snakemake" if (folder / ".snakemake").exists() else folder, os.W_OK
+    ):
+        raise StudyError(
+            f"Snakemake keeps its own files in '{folder}', which is read-only. Run the command "
+            "from another folder."
+        )
     if not (runs_nothing or options.logger or options.verbose):
         LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_ehrdrift", progress)
         options.logger = ["ehrdrift"]
@@ -35,13 +46,13 @@ def run(flags: list[str], fail_on_decay: bool) -> int:
     if not finished:
         return INTERRUPTED if Interruption.happened else FAILED
     with chdir(folder):
-        if runs_nothing or not is_current(plan.report):  # as after `--until`
+        if runs_nothing or not is_current(graph):  # as after `--until`
             if fail_on_decay:
                 raise StudyError("the run stopped short of the report, so it has no answers.")
             return 0
-        print_remarks(plan.graph, plan.report)
-        decayed = _print_answers(json.loads(Path(plan.report.outputs["summary"]).read_bytes()))
-        print(f"\nThe report is at {Path(plan.report.outputs['page']).absolute()}")
+        print_remarks(graph)
+        decayed = _print_answers(json.loads(graph.layout.summary.read_bytes()))
+        print(f"\nThe report is at {graph.layout.page.absolute()}")
     return DECAYED if decayed and fail_on_decay else 0
 
 

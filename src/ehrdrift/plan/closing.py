@@ -1,49 +1,34 @@
-"""What the terminal says last."""
+"""How a run ends: it publishes its results, and tells the terminal what became of it."""
 
 import json
 import os
 import shutil
-import signal
 import sys
-import threading
+from contextlib import suppress
 from pathlib import Path
-from string import Formatter
-from types import FrameType
 
-from ehrdrift.errors import listed
-from ehrdrift.jobs import take_errors
+from ehrdrift.errors import StudyError, listed
+from ehrdrift.jobs import Interruption, take_errors
 from ehrdrift.plan.graph import Graph
-from ehrdrift.plan.layout import Layout
-from ehrdrift.plan.steps import Step
+from ehrdrift.plan.opening import output_errors
+from ehrdrift.plan.publishing import is_current, leftovers, publish
 from ehrdrift.scratch import RUN_FOLDER, remove
 
 MOST_PRINTED = 10
 NEARLY_FULL = 2**20  # bytes
 
 
-class Interruption:
-    """Snakemake ends alike after Ctrl-C and after a failed job."""
-
-    happened = False
-
-    @classmethod
-    def watch(cls) -> None:
-        def note(number: int, frame: FrameType | None) -> None:
-            cls.happened = True
-            signal.default_int_handler(number, frame)
-
-        is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if is_usual and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, note)
-
-
-def close_run() -> None:
+def close_run(graph: Graph) -> None:
     remove(Path(os.environ[RUN_FOLDER]))
+    with output_errors(graph.layout):
+        publish(graph)
 
 
-def print_failure(layout: Layout) -> None:
+def close_failed_run(graph: Graph) -> None:
+    layout = graph.layout
     full = shutil.disk_usage(layout.output).free < NEARLY_FULL
-    remove(Path(os.environ[RUN_FOLDER]))
+    with suppress(StudyError):  # the failure itself matters more
+        close_run(graph)
     if Interruption.happened:
         print("\nehrdrift: stopped. The same command carries on from here.", file=sys.stderr)
         return
@@ -58,38 +43,19 @@ def print_failure(layout: Layout) -> None:
         print(f"\nehrdrift: {message}", file=sys.stderr)
 
 
-def is_current(report: Step) -> bool:
-    """Whether the report is there, and belongs to this study."""
-    assert report.marker
-    return Path(report.marker).exists() and Path(report.outputs["summary"]).exists()
+def print_ending(graph: Graph) -> None:
+    page = graph.layout.page
+    if is_current(graph):
+        print_remarks(graph)
+        print(f"\nThe report is at {page}", file=sys.stderr)
+    elif page.exists():
+        print(f"\nThe report at {page} is from an earlier run.", file=sys.stderr)
 
 
-def print_ending(graph: Graph, report: Step) -> None:
-    if is_current(report):
-        print_remarks(graph, report)
-        print(f"\nThe report is at {report.outputs['page']}", file=sys.stderr)
-
-
-def print_remarks(graph: Graph, report: Step) -> None:
-    if folders := _leftovers(graph):
+def print_remarks(graph: Graph) -> None:
+    if folders := leftovers(graph):
         print(f"\nLeft from an earlier study, and not updated: {listed(folders)}", file=sys.stderr)
-    _print_leaks(Path(report.outputs["summary"]))
-
-
-def _leftovers(graph: Graph) -> list[Path]:
-    """The folders of tasks and analyses that have a marker, but no job any longer."""
-    layout, found = graph.layout, set()
-    planned = {Path(marker).parent for marker in graph.markers}
-    marked = {path.parent for path in layout.versions.glob("*/**/*") if path.is_file()}
-    for folder in marked - planned:
-        rule, *values = folder.relative_to(layout.versions).parts
-        for pattern in layout.outputs.get(rule, {}).values():
-            names = [name for _, name, _, _ in Formatter().parse(pattern) if name]
-            if len(names) == len(values):
-                path = Path(pattern.format(**dict(zip(names, values, strict=True))))
-                if path.exists() and not path.is_relative_to(layout.steps):
-                    found.add(path if path.is_dir() else path.parent)
-    return sorted(folder for folder in found if found.isdisjoint(folder.parents))
+    _print_leaks(graph.layout.summary)
 
 
 def _print_leaks(summary: Path) -> None:

@@ -10,10 +10,10 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
+from ehrdrift.checksums import stamp
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.libraries import LIBRARIES, release
 from ehrdrift.registry import ALGORITHMS, METRICS, load
-from ehrdrift.scratch import stamp
 
 SOURCE_ROOT = Path(__file__).parents[2]
 SOURCE_STAMPS: dict[str, list[int]] = {}
@@ -83,7 +83,8 @@ def _source(module: str) -> str:
 
 
 def _watched(module: str, file: Path) -> Path:
-    SOURCE_FILES[module], SOURCE_STAMPS[str(file)] = str(file), stamp(file)
+    # Without the time of change, which moves when an installer links the file somewhere else.
+    SOURCE_FILES[module], SOURCE_STAMPS[str(file)] = str(file), stamp(file)[:2]
     return file
 
 

@@ -1,34 +1,42 @@
 """The steps of a run, looked up by rule and wildcards."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ehrdrift.checksums import KNOWN, checksum, read_json, stamp
 from ehrdrift.errors import StudyError
 from ehrdrift.plan.layout import Layout
 from ehrdrift.plan.steps import Step, digest_of, plain, short_hash
-from ehrdrift.scratch import stamp
 
 
 class Graph:
     def __init__(self, output: Path, scripts: Path) -> None:
+        if found := re.search(r"<\w+>", str(output)):
+            raise StudyError(
+                f"output: Snakemake would take '{found[0]}' in '{output}' for a placeholder. "
+                "Choose another folder."
+            )
         self.scripts = scripts
         self.layout = Layout(output)
-        self.markers: dict[str, Step] = {}
+        # The last run's checksums spare this plan, and each cluster job's, from reading the data.
+        KNOWN.update(read_json(self.layout.checksums) | KNOWN)
         self.stamps: dict[str, list[int]] = {}
         self.in_place: list[str] = []
         """The user's files that any query of the records reads, since no job copies them."""
         self.steps: dict[tuple[str, frozenset[tuple[str, str]]], Step] = {}
 
     def step(self, rule: str, wildcards: Mapping[str, str]) -> Step:
-        try:
-            return self.steps[rule, frozenset(wildcards.items())]
-        except KeyError:
+        """If the wildcards hold a digest, it must be this plan's."""
+        step = self.steps.get((rule, frozenset(w for w in wildcards.items() if w[0] != "digest")))
+        if not step or wildcards.get("digest", step.receipt.stem) != step.receipt.stem:
             raise StudyError(
                 f"The study has no `{rule}` job for {dict(wildcards)}. If the study file, the code "
                 "or the data changed while it was running, run it again."
-            ) from None
+            )
+        return step
 
     def add(
         self,
@@ -49,25 +57,19 @@ class Graph:
         """
         script = self.scripts / f"{rule.partition('_')[0]}.py"
         settings, paths = plain(settings), plain(paths)
-        stamps = {str(file): self._stamp(file) for file in files}
-        digest = digest_of(script, settings | {"salt": salt}, after, stamps, selected)
-        patterns, read = self.layout.outputs[rule], set(_texts(paths))
-        inputs = [path for step in after for path in _needed(step, read)]
-        marker = None
-        if any("{digest}" in pattern for pattern in patterns.values()):
-            wildcards = wildcards | {
-                "digest": short_hash([digest, selection]) if selection else digest
-            }
-        else:
-            name = "/".join([rule, *wildcards.values()])
-            inputs.append(marker := self.layout.marker.format(step=name, digest=digest))
-        outputs = {name: pattern.format(**wildcards) for name, pattern in patterns.items()}
-        step = Step(
-            digest, settings | paths | (selection or {}), inputs, outputs, marker, tuple(stamps)
+        contents = {str(file): self._content(file) for file in files}
+        digest = digest_of(script, settings | {"salt": salt}, after, contents, selected)
+        read = set(_texts(paths))
+        values = wildcards | {"digest": short_hash([digest, selection]) if selection else digest}
+        step = self.steps[rule, frozenset(wildcards.items())] = Step(
+            rule,
+            digest,
+            arguments=settings | paths | (selection or {}),
+            inputs=[path for earlier in after for path in _needed(earlier, read)],
+            outputs={name: p.format(**values) for name, p in self.layout.outputs[rule].items()},
+            published={name: p.format(**values) for name, p in self.layout.published[rule].items()},
+            files=tuple(contents),
         )
-        self.steps[rule, frozenset(wildcards.items())] = step
-        if marker:
-            self.markers[marker] = step
         return step
 
     @property
@@ -75,13 +77,12 @@ class Graph:
         return Counter(rule for rule, _ in self.steps)
 
     @property
-    def targets(self) -> list[str]:
-        """Snakemake makes a missing file only if it is asked for, or a job that runs reads it."""
-        written = (path for step in self.markers.values() for path in step.outputs.values())
-        kept = (path for path in written if not Path(path).is_relative_to(self.layout.steps))
-        return [*self.markers, *kept]
+    def results(self) -> list[Step]:
+        """The steps that have something to publish. The report is last."""
+        return [step for step in self.steps.values() if step.published]
 
-    def _stamp(self, file: Path) -> list[int]:
+    def _content(self, file: Path) -> list[Any]:
+        """Size, time of modification and checksum."""
         if str(file) not in self.stamps:
             # The run would take its own results for data, and overwrite what it reads.
             if file.resolve().is_relative_to((output := self.layout.output).resolve()):
@@ -89,7 +90,10 @@ class Graph:
                     f"output: '{output}' holds the input '{file}'. Choose another folder."
                 )
             self.stamps[str(file)] = stamp(file)
-        return self.stamps[str(file)]
+        try:
+            return [*self.stamps[str(file)][:2], checksum(file)]
+        except OSError as error:
+            raise StudyError(f"data: '{file}' cannot be read: {error.strerror}.") from None
 
 
 def _needed(step: Step, read: set[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Every job of a study. The study file alone fixes them; no data is read."""
+"""Every job of a study. The study file alone fixes them; the data is read only for its checksum."""
 
 from pathlib import Path
 

@@ -1,7 +1,8 @@
 """From YAML files to a validated Study, or to a message that names the key at fault."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,17 @@ for _tag, _spelling in {
 
 
 def read_study(files: Sequence[Path | str], overrides: Mapping[str, Any] | None = None) -> Study:
-    """Merge the files in order, then the overrides, and validate the result."""
+    return validate_study(merge_files(files, overrides or {}))
+
+
+def merge_files(files: Sequence[Path | str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge the files in order, and then the overrides."""
+    layers = [_read_yaml(file) for file in files]
+    _require_one_study(zip(files, layers, strict=True))
     document: dict[str, Any] = {"output": f"results/{Path(files[-1]).stem}"} if files else {}
-    for layer in (*map(_read_yaml, files), _retyped(overrides or {})):
+    for layer in (*layers, _retyped(overrides)):
         document = _merged(document, layer)
-    return validate_study(document)
+    return document
 
 
 def validate_study(document: Mapping[str, Any]) -> Study:
@@ -79,6 +86,29 @@ def _read_yaml(file: Path | str) -> Mapping[str, Any]:
     if not isinstance(document, dict):
         raise StudyError(f"{file} is not a study file. It needs `data:` and `tasks:`.")
     return document
+
+
+def _require_one_study(layers: Iterable[tuple[Path | str, Mapping[str, Any]]]) -> None:
+    """Merging would judge the first study's models on the second's data, and never read its own."""
+    whole = [
+        (file, _rows_of(data))
+        for file, layer in layers
+        if layer.get("tasks") and isinstance(data := layer.get("data"), dict) and "format" in data
+    ]
+    for (first, rows), (second, other_rows) in pairwise(whole):
+        if rows != other_rows:
+            raise StudyError(
+                f"'{first}' and '{second}' are each a whole study, on different data, so they "
+                "cannot be merged. Run them one at a time. A variant of a study holds only the "
+                "keys that it changes."
+            )
+
+
+def _rows_of(data: Mapping[str, Any]) -> object:
+    """What decides which rows a study reads."""
+    if "path" not in data:
+        return data
+    return Path(str(data["path"])).expanduser().resolve(), data.get("sheet"), data.get("query")
 
 
 def _typing_hint(error: Exception) -> str:
