@@ -3,8 +3,13 @@
 # in four groups of years. The last group is the target.
 #
 # It runs on the simulated hospital, so its numbers are not the paper's. For MIMIC-IV, replace `data`
-# with {format: mimic, path: mimiciv/3.1}, and use the full grid at the end.
+# with {format: mimic, path: mimiciv/3.1, anchor_year_only: true}, and use the full grid at the end.
 data:
+  # The paper keeps only the stays of each patient's anchor year, whose group of years is certain.
+  # That is the patient's first year in MIMIC, so the first group holds established patients and the
+  # later ones only newcomers: a model can seem to decay in a hospital that never changed. Remove
+  # the key unless you are repeating the paper. It does nothing to the simulated hospital.
+  anchor_year_only: true
   format: simulated
   start: 2008
   end: 2019

@@ -57,7 +57,7 @@ def test_the_outcome_window_is_open_at_its_start_and_closed_at_its_end(tmp_path)
         *stay(8, IN, "2015-03-01 14:00"),
     ]
     run = run_events(tmp_path, events, {"outcome": FALL, "at": "4h", "within": "24h"})
-    assert labels(run) == {2: [1], 3: [1], 4: [0], 5: [1], 6: [0], 7: [0]}
+    assert labels(run) == {2: [1], 3: [1], 4: [0], 5: [1], 6: [1], 7: [0]}
     assert set(run.cohort().prediction_time) == {pd.Timestamp("2015-03-01 14:00")}
     assert list(left_after(run).values())[:4] == [8, 7, 7, 6]
 
@@ -131,6 +131,71 @@ def test_a_label_file_keeps_a_stay_in_one_period(tmp_path):
     run = run_events(tmp_path, stay(1, "2015-12-30 10:00", "2016-01-03 10:00"), task)
     assert labels(run) == {1: [0, 1, None]}
     assert list(run.cohort().period.astype(str)) == ["2015", "2015", "2016"]
+
+
+@pytest.mark.parametrize(
+    ("data", "keys", "known"),
+    [
+        ({"covers": None}, {}, 1),
+        ({"covers": [2015, "2015-04-01"]}, {}, 2),
+        ({"covers": [2015, "2015-04-01"]}, {"followed_until": "2015-03"}, 1),
+        ({"covers": None}, {"followed_until": 2015}, 4),
+    ],
+)
+def test_a_given_label_is_unknown_until_its_window_has_passed(tmp_path, data, keys, known):
+    times = ["2015-03-01 12:00", "2015-03-02 00:00", "2015-03-03 00:00", "2015-03-04 12:00"]
+    task = label_file(tmp_path, times, [True, False, True, False], [1, 2, 3, 4])
+    events = [*usual_stays(4), (1, "2015-03-31 20:00", "VISIT")]
+    run = run_events(tmp_path, events, task | {"within": "30d"} | keys, data)
+    expected = [[1], [0], [1], [0]][:known] + [[None]] * (4 - known)
+    assert list(labels(run).values()) == expected
+
+
+def test_exact_copies_in_a_label_file_count_once(tmp_path):
+    task = label_file(tmp_path, [IN] * 5, [True, False, True, None, None], [1, 2, 1, 3, 3])
+    run = run_events(tmp_path, usual_stays(3), task)
+    assert labels(run) == {1: [1], 2: [0], 3: [None]}
+    assert list(left_after(run).items())[:2] == [
+        ("labels in the file", 5),
+        ("not a copy of another label", 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("task", "followed_until", "expected"),
+    [
+        ({"outcome": "death", "within": "30d"}, None, [None, None]),
+        ({"outcome": "death", "within": "30d"}, "2015-03", [1, 0]),
+        ({"outcome": "death", "within": "30d"}, "2015-03-30", [None, None]),
+        ({"outcome": "death", "within": "2d"}, None, [0, 0]),
+        ({"outcome": "death", "within": "2d"}, "2015-03-02", [None, None]),
+        # No register tells of readmissions after the hospital's records have ended.
+        ({"outcome": "readmission"}, 2016, [None, None]),
+    ],
+)
+def test_a_register_may_be_followed_longer_or_less_long(tmp_path, task, followed_until, expected):
+    events = [*usual_stays(2), (1, "2015-03-20", DEATH)]
+    run = run_events(tmp_path, events, task | {"followed_until": followed_until}, {"covers": None})
+    assert [label for [label] in labels(run).values()] == expected
+
+
+def test_a_later_stay_decides_between_dates_of_death(tmp_path):
+    later = ("2016-03-01 10:00", "2016-03-05 12:00")
+    events = [
+        *usual_stays(4),
+        *(event for who in (1, 2, 3, 5) for event in stay(who, *later)),
+        *((1, day, DEATH) for day in ("2015-03-10", "2016-03-20")),
+        *((2, day, DEATH) for day in ("2015-03-10", "2015-06-01")),
+        *((3, day, DEATH) for day in ("2016-02-28", "2018-01-01")),
+        # An organ donor, whose second admission repeats the death.
+        (4, OUT, DEATH),
+        *stay(4, "2015-03-05 14:00", "2015-03-08 09:00", DIED),
+        (4, "2015-03-08 09:00", DEATH),
+        *stay(5, IN, OUT, DIED),
+        (5, "2016-03-20", DEATH),
+    ]
+    run = run_events(tmp_path, events, {"outcome": "death", "within": "30d"})
+    assert labels(run) == {1: [0, 1], 2: [0, 0], 3: [0, 0], 4: [1], 5: [0, 1]}
 
 
 def test_a_label_file_needs_true_or_false(tmp_path):

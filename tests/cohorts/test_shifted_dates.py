@@ -37,19 +37,19 @@ def periods(run):
 
 
 def test_stays_of_the_anchor_year_take_its_group(tmp_path):
-    run = anchored(tmp_path)
+    run = anchored(tmp_path, {"anchor_year_only": True})
     assert periods(run) == [(1, 2180, "2008-2010"), (3, 2150, "2011-2013"), (2, 2120, "2014-2016")]
     assert list(left_after(run).values())[-2:] == [7, 3]
     assert not run.arrays().shifted
 
 
 def test_labels_are_known_only_when_they_would_be_in_the_last_possible_year(tmp_path):
-    known = pd.to_datetime(anchored(tmp_path).arrays().known_at)
+    known = pd.to_datetime(anchored(tmp_path, {"anchor_year_only": True}).arrays().known_at)
     assert list(known.strftime("%Y-%m-%d")) == ["2010-05-03", "2013-05-03", "2017-01-09"]
 
 
 def test_every_stay_can_be_dated_by_its_offset(tmp_path):
-    assert periods(anchored(tmp_path, {"anchor_year_only": False})) == [
+    assert periods(anchored(tmp_path)) == [
         *((1, 2180, "2008-2010"), (1, 2181, "2008-2010"), (3, 2148, "2008-2010")),
         *((1, 2182, "2011-2013"), (3, 2150, "2011-2013")),
         *((2, 2120, "2014-2016"), (2, 2123, "2014-2016")),
@@ -74,6 +74,7 @@ def test_groups_can_be_joined_and_cut_between(tmp_path):
         ({"data": {"covers": [2008, 2016]}}, "`covers` has no meaning"),
         ({"patients": PATIENTS + "4,2150,unknown\n"}, "some have 'unknown'"),
         ({"task": {"outcome": "death", "within": "2y"}}, "only a year after discharge"),
+        ({"task": {"outcome": "death", "followed_until": 2016}}, "one date has no meaning"),
     ],
 )
 def test_what_the_groups_cannot_support_is_refused(tmp_path, study, message):
@@ -108,7 +109,8 @@ def test_shifted_dates_give_no_drift_curve(tmp_path):
 def test_the_meds_demo_gets_its_years_from_the_native_table(tmp_path):
     patients = open_data("mimic-iv-demo") / "hosp/patients.csv.gz"
     data = {"format": "meds", "path": str(open_data("mimic-iv-demo-meds"))}
-    cohort = run_data(tmp_path, data | {"patients": str(patients)}, {"outcome": "death"}).cohort()
+    data |= {"patients": str(patients), "anchor_year_only": True}
+    cohort = run_data(tmp_path, data, {"outcome": "death"}).cohort()
     stays = pd.read_csv(patients.with_name("admissions.csv.gz")).merge(pd.read_csv(patients))
     stays = stays[stays.admittime.str[:4].astype(int) == stays.anchor_year]
     expected = stays.groupby(stays.anchor_year_group.str.replace(" ", "")).hospital_expire_flag

@@ -7,11 +7,7 @@ from hospitals import AFTER_FEATURES
 from studies import open_data, run_study
 
 TASKS = ("death", "long_stay")
-EDITIONS = {
-    "mimic": ("mimic-iv-demo", {"anchor_year_only": False}),
-    "meds": ("mimic-iv-demo-meds", {}),
-    "omop": ("mimic-iv-demo-omop", {}),
-}
+EDITIONS = {"mimic": "mimic-iv-demo", "meds": "mimic-iv-demo-meds", "omop": "mimic-iv-demo-omop"}
 WEEK = pd.Timedelta(days=7)
 
 
@@ -19,11 +15,11 @@ WEEK = pd.Timedelta(days=7)
 def labels(tmp_path_factory):
     """For each edition, both labels by patient and time of admission."""
     found = {}
-    for edition, (name, settings) in EDITIONS.items():
+    for edition, name in EDITIONS.items():
         run = run_study(
             tmp_path_factory.mktemp(edition),
             (*AFTER_FEATURES, "features"),
-            data={"format": edition, "path": str(open_data(name))} | settings,
+            data={"format": edition, "path": str(open_data(name))},
             tasks={task: {"outcome": task} for task in TASKS},
             groups={"age": {"codes": "MEDS_BIRTH"}},
             analyses={},

@@ -167,7 +167,7 @@ def test_an_unreadable_cell_is_named(tmp_path):
 
 
 def test_the_demo_fills_every_default_group(tmp_path):
-    data = {"format": "mimic", "path": str(open_data("mimic-iv-demo")), "anchor_year_only": False}
+    data = {"format": "mimic", "path": str(open_data("mimic-iv-demo"))}
     run = run_data(tmp_path, data, {"outcome": "sepsis3", "stay": "icu", "at": "4h"})
     assert set(run.cohort().label) == {0, 1}
     assert len(run.plan.study.groups) == 7

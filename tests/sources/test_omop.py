@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sources.concepts import Concepts
+from ehrdrift.sources.events import EventRecords
 from ehrdrift.sources.storing import store_events
+from ehrdrift.sql import connect
 from ehrdrift.study.data import OmopData
 from hospitals import stored_events
 from studies import open_data
@@ -47,7 +48,8 @@ class Stored:
         return dict(zip(rows.left_out.fillna("kept"), rows.rows, strict=True))
 
     def concept(self, name):
-        return Concepts(self.data, list(self.table("codes").code)).codes(name)
+        with connect() as db:
+            return EventRecords(db, self.data, self.folder).concepts.codes(name)
 
 
 def brief(value):
@@ -229,6 +231,82 @@ def test_billing_codes_wait_for_the_discharge(export):
         ("PROCEDURE//13//BILLED", "05 12:00"),
         ("PROCEDURE//14//BILLED", "05 12:00"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("table", "stem", "start"),
+    [
+        ("procedure_occurrence", "procedure", "procedure"),
+        ("measurement", "measurement", "measurement"),
+        ("observation", "observation", "observation"),
+        ("drug_exposure", "drug", "drug_exposure_start"),
+        ("device_exposure", "device", "device_exposure_start"),
+    ],
+)
+def test_a_billing_code_waits_in_whichever_table_it_lands(export, table, stem, start):
+    when = f"{stamps('01 09:00')},32817"
+    rows = f"""
+        person_id,{stem}_concept_id,{stem}_source_concept_id,{stem}_source_value,\
+visit_occurrence_id,{start}_date,{start}_datetime,{stem}_type_concept_id
+        1,1,91,,1,{when}
+        1,2,91,,,{when}
+        1,3,92,,,{when}
+        1,4,0,Z51.5,,{when}
+        1,5,93,B12,1,{when}"""
+    concept = f"{CONCEPT}\n91,a,,ICD10CM,,\n92,b,,HCPCS,,\n93,c,,LOINC,,"
+    found = export(**{table: rows}, concept=concept).events(r"\w+//\d(//|$)", "known_at")
+    known = {(code.split("//")[1], time) for code, time in found}
+    assert known == {*((concept, "05 12:00") for concept in "1234"), ("5", "01 09:00")}
+
+
+MEASURED = """
+    person_id,measurement_concept_id,measurement_source_value,measurement_date,value_as_number
+    1,3016502,,2020-01-02,97
+    1,43055141,,2020-01-02,3
+    1,1,,2020-01-02,18
+    1,2,,2020-01-02,140
+    1,0,SpO2,2020-01-02,97
+    1,0,Sodium,2020-01-02,140
+    1,3016723,,2020-01-02,1"""
+MEASURED_CONCEPTS = f"""{CONCEPT}
+    1,Braden,Measurement,LOINC,Clinical Observation,
+    2,Sodium,Measurement,CPT4,CPT4,
+    3016723,Creatinine,Measurement,LOINC,Lab Test,"""
+
+
+def test_flowsheet_rows_are_vitals(export):
+    stored = export(measurement=MEASURED, concept=MEASURED_CONCEPTS)
+    found = {
+        family: {code.split("//")[1] for (code,) in stored.events(f"{family}//")}
+        for family in ("VITAL", "LAB", "LAB_ORDER")
+    }
+    assert found["VITAL"] == {"3016502", "43055141", "1", "SOURCE=SpO2"}
+    assert found["LAB"] == found["LAB_ORDER"] == {"2", "3016723", "SOURCE=Sodium"}
+    assert stored.events("LAB//2/", "known_at") == [("LAB//2//UNK", "02 23:59")]
+
+
+def test_a_code_that_changes_family_keeps_its_meaning_and_name(export):
+    conditions = "person_id,condition_concept_id,condition_start_date\n1,7,2020-01-02"
+    tables = {"measurement": MEASURED, "concept": MEASURED_CONCEPTS}
+    moves = {"BEDSIDE": ["LAB//3016723//*", "DIAGNOSIS//7"], "LAB": "VITAL//1//*"}
+    stored = export({"families": moves}, condition_occurrence=conditions, **tables)
+    assert stored.events("BEDSIDE|DIAGNOSIS|LAB//[13]", "known_at") == [
+        ("BEDSIDE//3016723//UNK", "02 23:59"),
+        ("BEDSIDE//7", "05 12:00"),
+        ("LAB//1//UNK", "02 23:59"),
+    ]
+    assert stored.concept("creatinine") == ["BEDSIDE//3016723//UNK"]
+    assert stored.table("codes").set_index("code").name["BEDSIDE//3016723//UNK"] == "Creatinine"
+    with pytest.raises(StudyError, match=r"data\.families\.VITAL: the pattern 'LAB//9\*'"):
+        export({"families": {"VITAL": "LAB//9*"}}, **tables)
+
+
+def test_a_row_without_a_datetime_is_never_a_charted_midnight(export):
+    hours = pd.date_range("2020-01-01", periods=24 * 20, freq="h")
+    lines = [f"1,1,{hour:%F},{hour}" for hour in hours] + ["1,1,2020-01-25,"]
+    header = "person_id,specimen_concept_id,specimen_date,specimen_datetime"
+    found = export(specimen="\n".join([header, *lines])).events("SPECIMEN", "time", "known_at")
+    assert [known for _, time, known in found if time != known] == ["25 23:59"]
 
 
 def test_every_row_is_kept_or_counted(export):

@@ -1,8 +1,8 @@
 import pytest
 
-from ehrdrift.sources.stays import NO_DISCHARGE, pair_ends
+from ehrdrift.sources.stays import LONGEST_OVERLAP, End, pair_ends
 
-END_OF_DAY = 0.99
+DAY, END_OF_DAY = LONGEST_OVERLAP / 365, 0.99
 
 
 @pytest.mark.parametrize(
@@ -18,18 +18,20 @@ END_OF_DAY = 0.99
         pytest.param([1, 3, 7], [3, 3, 7], [3, 3, 7], id="day cases"),
         pytest.param([1, 3], [3, 3, 7], [3, 7], id="discharge recorded twice"),
         pytest.param([3], [3, 7], [7], id="discharge from a stay before the data"),
+        pytest.param([1.2, 3.2], [3.5, 9.5], [9.5, 3.5], id="overlap"),
+        pytest.param([1.2, 3.2, 5.2], [3.5, 5.5, 9.5], [9.5, 3.5, 5.5], id="two nested"),
+        pytest.param([1.2, 5.2], [7.5, 7.5], [None, 7.5], id="one missing, one twice"),
+        pytest.param([1.2, 500.2], [507.5, 600.5], [None, 507.5], id="too long for an overlap"),
     ],
 )
 def test_pairing(admissions, discharges, expected):
     """Times are in days, and whole numbers are dates without a time."""
-    ends = [
-        (1, is_admission, time, time + END_OF_DAY if isinstance(time, int) else time)
-        for is_admission, times in ((False, discharges), (True, admissions))
-        for time in times
-    ]
-    found = [None if end == NO_DISCHARGE else ends[end][2] for _, end in pair_ends(ends)]
-    assert found == expected
 
+    def ends(times):
+        return [
+            End(time, time * DAY, (time + END_OF_DAY * isinstance(time, int)) * DAY)
+            for time in times
+        ]
 
-def test_a_discharge_never_closes_another_patients_stay():
-    assert list(pair_ends([(1, False, 5, 5), (2, True, 1, 1)])) == [(1, NO_DISCHARGE)]
+    found = dict(pair_ends(ends(admissions), ends(discharges)))
+    assert [found[time] if found[time] > 0 else None for time in admissions] == expected

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ehrdrift.clinical.units import Conversion, conversion, needs_unit
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sql import first_column, literal, text_list
+from ehrdrift.sql import first_column, literal, scalar, text_list
 from ehrdrift.study.builtin.common import MEASUREMENT_UNITS
 
 # Inclusive, in each concept's unit. Anything else is a slip of the pen or of a sensor.
@@ -38,6 +38,14 @@ PLAUSIBLE = {
     "dobutamine": (0, 100),
 }
 LONGEST_OPEN_STAY = "INTERVAL 365 DAY"
+FEW_OVERALL, FEW_IN_A_MONTH, FEW_PATIENTS = 0.02, 0.1, 10
+
+Scale = tuple[int, str]
+"""A code's entry, and the unit recorded with its values, which is empty if there is none."""
+
+
+def _has_scale(scale: Scale) -> str:
+    return f"(entry = {scale[0]} AND coalesce(unit, '') = {literal(scale[1])})"
 
 
 class Chart:
@@ -79,7 +87,8 @@ class Chart:
         self._keep_midnight_among_timed_values()
         found = set(first_column(self.db, "SELECT DISTINCT entry FROM chart"))
         self._found = {name for name, own in self._entries.items() if not found.isdisjoint(own)}
-        self._converted: set[str] = set()
+        self._ignored = records.ignored
+        self._assumed: dict[str, list[Scale]] = {}
 
     def _keep_midnight_among_timed_values(self) -> None:
         """Such a value was taken at midnight. At the day's end it would turn a fall into a rise."""
@@ -122,65 +131,96 @@ class Chart:
         own = self._entries[name]
         return f"(FROM chart WHERE entry >= {own.start} AND entry < {own.stop})"
 
+    def with_precision(self, onsets: str) -> str:
+        """Add `date_only` to a query for `stay` and `onset`."""
+        return f"""
+            SELECT stay, onset, patient NOTNULL AS date_only
+            FROM ({onsets}) JOIN stay_bounds USING (stay) LEFT JOIN (
+                SELECT DISTINCT subject_id AS patient, moment FROM chart WHERE date_only
+            ) ON patient = subject_id AND moment = onset"""
+
     def values(self, name: str) -> str:
         """A subquery for subject_id, moment, end_time and `value`, where that is plausible."""
         low, high = PLAUSIBLE[name]
         plausible = f"value BETWEEN {low}::FLOAT AND {high}::FLOAT"
-        if name not in self._converted:
+        if name not in self._assumed:
             self.db.execute(f"CREATE OR REPLACE VIEW chart_{name} AS {self._in_unit(name)}")
             self._check_most_are(plausible, name)
-            self._converted.add(name)
-        return f"(FROM chart_{name} WHERE {plausible})"
+        return f"(SELECT * EXCLUDE (entry, unit) FROM chart_{name} WHERE {plausible})"
 
     def _in_unit(self, name: str) -> str:
         rows = self.occurrences(name)
         units = self._conversions(name)
         cases = " ".join(
-            f"""WHEN entry = {entry} AND coalesce(unit, '') = {literal(unit)}
+            f"""WHEN {_has_scale(scale)}
                 THEN (numeric_value::DOUBLE * {found.factor}::DOUBLE + {found.offset}::DOUBLE)
                     / {"weight" if found.by_weight else 1}"""
-            for (entry, unit), found in units.items()
+            for scale, found in units.items()
         )
         value = f"CASE {cases} END" if cases else "NULL::DOUBLE"
         if any(found.by_weight for found in units.values()):
             rows = self._with_weight(rows, name)
         if name.startswith("fio2"):
             value = f"if({value} <= 1, 100, 1) * {value}"
-        return f"SELECT subject_id, moment, end_time, {value} AS value FROM {rows}"
+        return f"SELECT entry, unit, subject_id, moment, end_time, {value} AS value FROM {rows}"
 
-    def _conversions(self, name: str) -> dict[tuple[int, str], Conversion]:
-        """For each code and recorded unit, which is empty if there is none."""
-        units = self.db.execute(f"""
-            SELECT entry, list(coalesce(unit, '') ORDER BY unit) FROM (
-                SELECT DISTINCT entry, unit FROM {self.occurrences(name)}
-                WHERE numeric_value NOTNULL
-            ) GROUP BY entry ORDER BY entry""").fetchall()
-        return {
-            (entry, unit): self._conversion(name, self._codes[entry], unit, of_code)
-            for entry, of_code in units
-            for unit in of_code
+    def _conversions(self, name: str) -> dict[Scale, Conversion]:
+        """A few values in no known unit get none, and are counted. More of them are an error."""
+        given, setting = self._given_unit(name), f"data.concepts.{name}.unit"
+        scales = self.db.execute(f"""
+            SELECT DISTINCT entry, coalesce(unit, '') FROM {self.occurrences(name)}
+            WHERE numeric_value NOTNULL ORDER BY ALL""").fetchall()
+        recorded = {
+            (entry, unit): conversion(name, unit or self._codes[entry].split("//")[-1])
+            for entry, unit in scales
         }
+        found = {scale: known for scale, known in recorded.items() if known}
+        for entry, unit in recorded.keys() - found.keys():
+            others = {known for (own, other), known in recorded.items() if own == entry and other}
+            usual = others.pop() if len(others) == 1 else None
+            only = None if needs_unit(name) else Conversion()
+            if not unit and (assumed := given or usual or only):
+                found[entry, unit] = assumed
+        odd = [scale for scale in scales if scale not in found]
+        if odd and not self._ignore_if_few(name, odd):
+            if not given:
+                entry, unit = odd[0]
+                raise StudyError(
+                    f"{self.key} needs the concept '{name}', but many values of "
+                    f"'{self._codes[entry]}' have "
+                    f"{f'the unknown unit {listed([unit])}' if unit else 'no unit'}. Correct the "
+                    f"data, or say what they are in, as in `{setting}: {MEASUREMENT_UNITS[name]}`."
+                )
+            found |= dict.fromkeys(odd, given)
+        self._assumed[name] = [scale for scale in scales if scale in found and not recorded[scale]]
+        return {scale: found[scale] for scale in scales if scale in found}
 
-    def _conversion(self, name: str, code: str, unit: str, units_of_code: list[str]) -> Conversion:
-        setting = f"data.concepts.{name}.unit"
-        usual = MEASUREMENT_UNITS[name]
-        if (given := self.concepts.data.concepts.get(name)) and given.unit:
-            if found := conversion(name, given.unit):
-                return found
-            raise StudyError(f"{setting}: '{given.unit}' is not a unit of {name}, as {usual} is.")
-        if found := conversion(name, unit or code.split("//")[-1]):
+    def _given_unit(self, name: str) -> Conversion | None:
+        concept = self.concepts.data.concepts.get(name)
+        if not (concept and concept.unit):
+            return None
+        if found := conversion(name, concept.unit):
             return found
-        if not unit:
-            others = {conversion(name, other) for other in units_of_code if other}
-            if len(others) == 1 and (found := others.pop()):
-                return found
-            if not needs_unit(name):
-                return Conversion()
         raise StudyError(
-            f"{self.key} needs the concept '{name}', but values of '{code}' have "
-            f"{f'the unknown unit {listed([unit])}' if unit else 'no unit'}. "
-            f"Correct the data, or give the unit of all its values, as in `{setting}: {usual}`."
+            f"data.concepts.{name}.unit: '{concept.unit}' is not a unit of {name}, "
+            f"as {MEASUREMENT_UNITS[name]} is."
         )
+
+    def _ignore_if_few(self, name: str, scales: list[Scale]) -> bool:
+        """Few in each month too, since a new unit that is ignored would look like drift."""
+        numbers = f"""(SELECT *, {" OR ".join(map(_has_scale, scales))} AS is_odd
+            FROM {self.occurrences(name)} WHERE numeric_value NOTNULL)"""
+        patients, share = "count(DISTINCT subject_id) FILTER (is_odd)", "avg(is_odd::INTEGER)"
+        [(values, affected, are_few)] = self.db.execute(f"""
+            SELECT count_if(is_odd), {patients}, {share} <= {FEW_OVERALL} AND NOT EXISTS (
+                SELECT 1 FROM {numbers} GROUP BY date_trunc('month', moment)
+                HAVING {patients} > {FEW_PATIENTS} AND {share} > {FEW_IN_A_MONTH})
+            FROM {numbers}""").fetchall()
+        if are_few:
+            # The report shows this text, and may give no small count of patients away.
+            count = f"{values:,}" if affected > FEW_PATIENTS else "a few"
+            self._ignored[f"ignoring {count} values of {name} in no known unit"] = affected
+        return are_few
 
     def _with_weight(self, rows: str, name: str) -> str:
         if not self.has("weight"):
@@ -210,10 +250,21 @@ class Chart:
                 f"{self.key}: most events of the concept '{name}' have no number. Name codes that "
                 f"do under `{setting}`; a score can do without it if you write `{name}: []`."
             )
+        low, high = PLAUSIBLE[name]
+        limits = f"{low} to {high} {MEASUREMENT_UNITS[name]}".strip()
         if 2 * usable < numbers:
-            low, high = PLAUSIBLE[name]
             raise StudyError(
-                f"{self.key}: most values of the concept '{name}' lie outside {low} to "
-                f"{f'{high} {MEASUREMENT_UNITS[name]}'.strip()}. "
-                f"Check its codes, or give its true unit under `{setting}.unit`."
+                f"{self.key}: most values of the concept '{name}' lie outside {limits}. Check its "
+                f"codes, the units that the data records, and `{setting}.unit` for the rest."
             )
+        for scale in self._assumed[name]:
+            lost = f"count(*) FILTER (NOT {plausible})"
+            if scalar(
+                self.db,
+                f"""SELECT {lost} > greatest(count(value) / 2, {FEW_OVERALL * numbers})
+                FROM chart_{name} WHERE {_has_scale(scale)}""",
+            ):
+                raise StudyError(
+                    f"{self.key}: most values of '{self._codes[scale[0]]}' with no known unit lie "
+                    f"outside {limits}. Give their true unit under `{setting}.unit`."
+                )

@@ -22,11 +22,11 @@ def event_samples(
 ) -> Funnel:
     records.concepts.check_given()
     create_episodes(records, task.stay)
-    covered = coverage(records)
+    covered = coverage(records, task.followed_until)
     if isinstance(task, OutcomeTask):
         funnel = outcome_samples(records, task, covered, key)
     else:
-        funnel = label_file_samples(records, task, key)
+        funnel = label_file_samples(records, task, covered, key)
     if covered.start > datetime.min:
         history = _history_needed(records, look_back)
         funnel.keep(

@@ -10,12 +10,14 @@ from ehrdrift.cohorts.prediction_times import prediction_times
 from ehrdrift.cohorts.redefinition import FORMER
 from ehrdrift.registry import OUTCOMES, load
 from ehrdrift.sources.events import EventRecords
+from ehrdrift.sources.stored import DAY_END
 from ehrdrift.sql import literal
 from ehrdrift.study.base import format_duration
 from ehrdrift.study.tasks import OutcomeTask
 
 Outcomes = dict[str, Outcome]
 """Each definition, by the prefix of its columns."""
+ENDS_THE_DAY = f"onset = date_trunc('day', onset) + {DAY_END}"
 
 
 def outcome_samples(
@@ -27,15 +29,16 @@ def outcome_samples(
     if former := task.former:
         outcomes[FORMER] = load(OUTCOMES[former.kind])(records, former, f"{key}.formerly")
     for prefix, outcome in outcomes.items():
-        # Stored at once, since the next outcome may replace the tables that this query reads.
-        records.db.execute(f"""CREATE TABLE {prefix}onsets AS
-            SELECT stay, onset AS {prefix}onset FROM ({outcome.onsets()})""")
+        _create_onsets(outcome, prefix)
     funnel = Funnel(
         records.db,
         key,
         "stays in the data" if task.every is None else "prediction times in the data",
         _candidates(prediction_times(records, task, key), task, outcomes, covered),
     )
+    unchanged = funnel.attrition[-1]
+    for step, patients in records.ignored.items():
+        funnel.attrition.append(unchanged._replace(step=step, patients_affected=patients))
     _keep_those_present(funnel, task)
     _keep_those_at_risk(funnel, outcomes)
     feeds = dict.fromkeys(concept for outcome in outcomes.values() for concept in outcome.FEEDS)
@@ -44,21 +47,34 @@ def outcome_samples(
     return funnel
 
 
+def _create_onsets(outcome: Outcome, prefix: str) -> None:
+    """Stored at once, since the next outcome may replace the tables that its query reads."""
+    db, onsets = outcome.records.db, outcome.onsets()
+    is_date = "date_only" if "date_only" in db.sql(onsets).columns else ENDS_THE_DAY
+    db.execute(f"""
+        CREATE TABLE {prefix}onsets AS SELECT stay, onset AS {prefix}onset,
+            if({outcome.counts_days} AND {is_date}, date_trunc('day', onset), onset)
+                AS {prefix}counts_from
+        FROM ({onsets})""")
+
+
 def _candidates(times: str, task: OutcomeTask, outcomes: Outcomes, covered: Coverage) -> str:
+    registered = all(outcome.outlasts_the_records for outcome in outcomes.values())
+    end = literal(covered.followed if registered else min(covered.followed, covered.recorded))
     # Waiting as long for every stay keeps short ones from crowding out long ones at the end.
     slow_finish = f"(prediction_time + {literal(covered.long_stay)})"
     finishes = ["finish"] if task.at == "discharge" else ["finish", slow_finish]
     settled = [outcome.settled(finish) for outcome in outcomes.values() for finish in finishes]
     labels = (
-        f"""CASE WHEN {outcome.settled("finish")} NOTNULL AND known_at <= {literal(covered.end)}
-            THEN coalesce({prefix}onset <= {outcome.window_end("finish")}, false)::INTEGER
+        f"""CASE WHEN {outcome.settled("finish")} NOTNULL AND known_at <= {end}
+            THEN coalesce({prefix}counts_from <= {outcome.window_end("finish")}, false)::INTEGER
             END AS {prefix}label"""
         for prefix, outcome in outcomes.items()
     )
     followed = (
         min(task.until or covered.long_stay, covered.long_stay) if task.every else timedelta(0)
     )
-    in_time = f"min(known_at) OVER own + {literal(followed)} <= {literal(covered.end)}"
+    in_time = f"min(known_at) OVER own + {literal(followed)} <= {end}"
     # Before any filter, so that a case stays one even if its positive samples are left out.
     stay_labels = (
         f"""CASE WHEN {in_time} AND bool_and({prefix}label NOTNULL) OVER own

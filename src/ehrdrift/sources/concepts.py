@@ -1,11 +1,12 @@
 """Resolves concepts, such as `admission`, to the codes of one data set."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import matching, matching_codes
-from ehrdrift.sql import is_in
+from ehrdrift.sql import Connection, first_column, is_in
 from ehrdrift.study.builtin.common import KNOWN_CONCEPTS
 from ehrdrift.study.data import EventData
 
@@ -14,6 +15,13 @@ from ehrdrift.study.data import EventData
 class Concepts:
     data: EventData
     known_codes: Sequence[str]
+    moved: Mapping[str, str] = field(default_factory=dict)
+    """The new name of each code that `families` moves. It keeps the meaning of its old name."""
+
+    @classmethod
+    def stored(cls, db: Connection, data: EventData) -> Self:
+        codes = first_column(db, "SELECT code FROM codes ORDER BY code")
+        return cls(data, codes, dict(db.execute("SELECT code, moved_to FROM moved").fetchall()))
 
     def patterns(self, name: str) -> Sequence[str]:
         given = self.data.concepts.get(name)
@@ -23,7 +31,8 @@ class Concepts:
 
     def codes(self, name: str) -> list[str]:
         found = (matching(pattern, self.known_codes) for pattern in self.patterns(name))
-        return sorted(set().union(*found))
+        moved = (old for pattern in self.patterns(name) for old in matching(pattern, self.moved))
+        return sorted({self.moved[old] for old in moved}.union(*found))
 
     def condition(self, name: str) -> str:
         return is_in("code", self.codes(name))
@@ -58,5 +67,6 @@ class Concepts:
 
     def check_given(self) -> None:
         """A default may match nothing, but a pattern that the user wrote must not."""
+        codes = [*self.known_codes, *self.moved]
         for name, concept in self.data.concepts.items():
-            matching_codes(concept.codes or (), self.known_codes, f"data.concepts.{name}")
+            matching_codes(concept.codes or (), codes, f"data.concepts.{name}")

@@ -19,7 +19,9 @@ class EventRecords:
             CREATE VIEW stays AS FROM {scan(folder / "stays.parquet")};
             CREATE TABLE codes AS FROM {scan(folder / "codes.parquet")};
             CREATE VIEW source_rows AS FROM {scan(folder / "rows.parquet")}""")
-        self.concepts = Concepts(data, self.codes_where("true"))
+        self.concepts = Concepts.stored(db, data)
+        self.ignored: dict[str, int] = {}
+        """What an outcome could not use, as a step of the attrition, with its count of patients."""
 
     def codes_where(self, condition: str) -> list[str]:
         return first_column(self.db, f"SELECT code FROM codes WHERE {condition} ORDER BY code")
@@ -42,6 +44,7 @@ class EventRecords:
         """
         billing = set(self.concepts.codes("billing"))
         billed = numbers_list(int(code in billing) for code in codes)
+        may_be_billed = self.data.format == "omop" or not billing.isdisjoint(codes)
         return f"""(
             SELECT subject_id, time, code, number, numeric_value,
                 CASE WHEN time NOTNULL THEN greatest(latest, available, coded_at) END AS known_at
@@ -55,8 +58,8 @@ class EventRecords:
                         AS next_start,
                     -- A stay with no discharge is not coded, unless a later one proves it over.
                     coalesce(finish, next_start) AS coded_at
-                FROM stays WHERE kind = 'hospital' AND {not billing.isdisjoint(codes)}
-            ) ON patient = if(is_billed, subject_id, NULL)
+                FROM stays WHERE kind = 'hospital' AND {may_be_billed}
+            ) ON patient = if(is_billed OR billed, subject_id, NULL)
                 AND latest >= start AND latest < next_start)"""
 
     def births(self) -> str:

@@ -14,14 +14,16 @@ from ehrdrift.registry import EVENT_SOURCES, load
 from ehrdrift.sources.concepts import Concepts
 from ehrdrift.sources.folder_tables import plain_errors
 from ehrdrift.sources.stays import create_stays
-from ehrdrift.sources.stored import copy_rows, create_events, link_rows
-from ehrdrift.sql import Connection, connect, first_column, literal, scalar
+from ehrdrift.sources.stored import copy_rows, create_events, interpret_rows, link_rows
+from ehrdrift.sql import Connection, connect, literal, scalar
 from ehrdrift.study.data import AnyEventData, MedsData
 
 OPTIONAL_COLUMNS = {
     "numeric_value": "FLOAT",
     "unit": "VARCHAR",
-    "date_only": "BOOLEAN",  # the time of day is unknown
+    "date_only": "BOOLEAN",  # the time of day is unknown, unless this code is charted at midnight
+    "no_clock": "BOOLEAN",  # a `date_only` row has no time of day in the source, not even midnight
+    "billed": "BOOLEAN",  # a billing code, whatever its family
     "available": "TIMESTAMP",  # when the result was filed, if later than `time`
     "end_time": "TIMESTAMP",  # of an interval; for outcomes alone, since it lies in the future
     "stay": "VARCHAR",  # the id that an admission shares with its discharge
@@ -31,7 +33,10 @@ OPTIONAL_COLUMNS = {
 SUMMARIES = {
     "stays": "SELECT 'hospital' AS kind, * FROM hospital UNION ALL SELECT 'icu', * FROM icu",
     "codes": """FROM codes
-        LEFT JOIN (SELECT code, min(name) AS name FROM names GROUP BY code) USING (code)""",
+        LEFT JOIN (
+            SELECT coalesce(moved_to, code) AS code, min(name) AS name
+            FROM names LEFT JOIN moved USING (code) GROUP BY ALL
+        ) USING (code)""",
     "rows": """SELECT source, left_out, count(*) AS rows, count(DISTINCT subject_id) AS patients
         FROM stored_rows WHERE source NOTNULL GROUP BY ALL
         UNION ALL SELECT source, 'a copy of a row in another file', rows, patients
@@ -52,9 +57,10 @@ def store_events(data: AnyEventData, files: list[Path], destination: Path) -> No
             link_rows(rows, destination)
         else:
             copy_rows(db, rows, destination)
+        interpret_rows(db, data, destination)
         create_events(db, data, destination)
         _count_codes(db)
-        create_stays(db, Concepts(data, first_column(db, "SELECT code FROM codes")))
+        create_stays(db, Concepts.stored(db, data))
         for name, query in SUMMARIES.items():
             db.execute(f"COPY ({query}) TO {literal(destination / f'{name}.parquet')}")
 

@@ -32,6 +32,11 @@ def _suits_the_data(study: "Study") -> None:
         if isinstance(task, ColumnTask) != table:
             needed = "`label` or `onset`" if table else "`outcome` or `labels`"
             raise ValueError(f"tasks.{name}: with `format: {study.data.format}`, use {needed}.")
+        if task.followed_until and study.data.anchored:
+            raise ValueError(
+                f"tasks.{name}.followed_until: one date has no meaning where each patient has a "
+                "shift. Remove it."
+            )
     for key, block in study.blocks.items():
         if bool(block.codes) == table:
             needed = "columns" if table else "codes"

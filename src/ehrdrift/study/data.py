@@ -14,17 +14,18 @@ from ehrdrift.study.builtin import common, mimic, omop, simulated
 from ehrdrift.study.calendar import Span, parse_span
 from ehrdrift.study.file_formats import FileFormat
 from ehrdrift.study.files import (
+    export_tables,
     files_matching,
     meds_dictionary,
     not_found,
     parquet_files,
-    table_files,
 )
 from ehrdrift.study.simulation import Hospital
 
 USUAL_ATTRIBUTES = ("age", "sex", "gender")
 """The columns of a table that Table 1 describes, unless the study names others."""
 QUOTED_OR_DOTTED = r"""'([^'\n]{1,250})'|"([^"\n]{1,250})"|\b(\w+(?:\.\w+)+)"""
+Family = Annotated[str, Field(pattern=r"^\w+$")]
 
 
 class Source(Settings):
@@ -117,7 +118,7 @@ class Concept(Settings):
     codes: Several[Text] | None = None
     """Code patterns. Left out, the built-in ones stay; `[]` waives the concept."""
     unit: str | None = None
-    """The unit of their values, in place of any that the events give."""
+    """The unit of the values that record none of their own."""
 
     @model_validator(mode="before")
     @classmethod
@@ -132,10 +133,12 @@ class EventData(Source):
 
     concepts: dict[str, Concept] = {}
     """The codes that carry a meaning, such as `admission`. Each replaces its default."""
-    midnight: Literal["date_only", "exact"] = "date_only"
-    """Whether a stamp of 00:00:00 is a date with no time, or is taken literally."""
-    anchor_year_only: bool = True
-    """For MIMIC: keep only the stays that start in the patient's anchor year."""
+    families: dict[Family, Several[Text]] = {}
+    """Moves the codes that match into a family, as in `{VITAL: ["LAB//220277//*"]}`."""
+    midnight: Literal["by_code", "date_only", "exact"] = "by_code"
+    """Whether 00:00:00 is a date with no time, or is exact. By default each code's times decide."""
+    anchor_year_only: bool = False
+    """For MIMIC: keep only the stays of the patient's anchor year, which can look like drift."""
     shards: Annotated[PositiveInt, Field(le=1000)] = 1
     """Splits each group's features over this many jobs. Results stay the same."""
 
@@ -151,8 +154,6 @@ class EventData(Source):
     def _anchors_suit(self) -> Self:
         if self.anchored and self.covers:
             raise ValueError("`covers` has no meaning where each patient has a shift. Remove it.")
-        if not (self.anchored or self.anchor_year_only):
-            raise ValueError("`anchor_year_only` needs `format: mimic`, or `patients` with MEDS.")
         return self
 
     @field_validator("concepts")
@@ -220,12 +221,14 @@ class TableFolder(FileFormat, EventData):
 
     path: str
     """The folder that holds the whole export."""
+    ignore: Several[Text] = ()
+    """Patterns for files under `path` that belong to no table, as in `measurement_old*`."""
 
     def tables(self) -> dict[str, list[Path]]:
-        tables = table_files(self.path, self.SCHEMA.REQUIRED_TABLES + self.SCHEMA.OPTIONAL_TABLES)
+        tables = export_tables(self.path, self.SCHEMA, self.ignore)
         if absent := [name for name in self.SCHEMA.REQUIRED_TABLES if name not in tables]:
             raise StudyError(
-                f"data.path: `format: {self.format}` needs {listed(absent)}, as CSV or Parquet "
+                f"data.path: `format: {self.format}` needs the tables {listed(absent)} "
                 f"under '{self.path}'. Name the folder that holds the whole export, unzipped."
             )
         return tables

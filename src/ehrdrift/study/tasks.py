@@ -160,6 +160,12 @@ class LabelFileTask(EventTask):
     def formerly(self) -> None:
         return None
 
+    @model_validator(mode="after")
+    def _follow_up_has_a_window(self) -> Self:
+        if self.followed_until and not self.within:
+            raise ValueError("`followed_until` needs the labels' window, as in `within: 30d`.")
+        return self
+
 
 class OutcomeCodes(Settings):
     codes: Annotated[Several[Text], Field(min_length=1)]

@@ -10,8 +10,7 @@ class KidneyInjury(Outcome):
 
     def onsets(self) -> str:
         assert self.task.baseline
-        stages = creatinine_stages(
-            Chart(self.records, self.key, ["creatinine"]), self.task.baseline
-        )
-        return f"""SELECT stay, min(moment) AS onset FROM ({stages})
-            WHERE stage >= {self.task.stage} GROUP BY stay"""
+        chart = Chart(self.records, self.key, ["creatinine"])
+        return chart.with_precision(f"""
+            SELECT stay, min(moment) AS onset FROM ({creatinine_stages(chart, self.task.baseline)})
+            WHERE stage >= {self.task.stage} GROUP BY stay""")

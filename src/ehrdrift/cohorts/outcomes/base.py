@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from datetime import timedelta
 
 from ehrdrift.sources.events import EventRecords
+from ehrdrift.sources.stored import DAY_END
 from ehrdrift.sql import literal
 from ehrdrift.study.tasks import OutcomeTask
 
@@ -20,13 +21,32 @@ class Outcome(ABC):
         """How long before an onset its evidence can already be in the records."""
         return timedelta(0)
 
+    @property
+    def outlasts_the_records(self) -> bool:
+        """Whether a register may know of the outcome after the hospital's own records end."""
+        return False
+
+    @property
+    def counts_days(self) -> bool:
+        """Whether the window is whole days, so that its last day counts if an end has no time."""
+        return bool(self.task.within and not self.task.within % timedelta(days=1))
+
     @abstractmethod
     def onsets(self) -> str:
-        """A query over `episodes` for `stay` and `onset`: the first since the stay began."""
+        """A query over `episodes` for `stay` and `onset`: the first since the stay began.
+
+        It may add `date_only`, for an onset that was recorded without a time of day.
+        """
 
     def window_end(self, finish: str) -> str:
         """The last moment at which an onset counts, for a stay that ends at `finish`."""
-        return f"prediction_time + {literal(self.task.within)}" if self.task.within else finish
+        if not self.task.within:
+            return finish
+        end = f"(prediction_time + {literal(self.task.within)})"
+        from_admission = self.task.at != "discharge" and not isinstance(self.task.every, tuple)
+        if self.counts_days and from_admission:
+            return f"if(starts_on_date, date_trunc('day', {end}) + {DAY_END}, {end})"
+        return end
 
     def settled(self, finish: str) -> str:
         """When the records can tell the label."""

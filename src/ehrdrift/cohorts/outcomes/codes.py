@@ -16,12 +16,17 @@ class Codes(Outcome):
         known = self.records.concepts.known_codes
         return set(matching_codes(self.task.outcome.codes, known, f"{self.key}.outcome"))
 
+    @property
+    def outlasts_the_records(self) -> bool:
+        return bool(self.task.within)
+
     def onsets(self) -> str:
         if self.codes.isdisjoint(self.records.codes_where("timed > 0")):
             raise StudyError(f"{self.key}.outcome: those codes have no times. Name timed events.")
         return f"""
             -- An event dated only by the day of discharge belongs to the stay.
-            SELECT stay, if(earliest <= finish, least(latest, finish), latest) AS onset
+            SELECT stay, if(earliest <= finish, least(latest, finish), latest) AS onset,
+                earliest < latest AS date_only
             FROM episodes ASOF JOIN (
                 SELECT subject_id AS patient, latest, min(time) AS earliest FROM events
                 WHERE time NOTNULL AND {is_in("code", sorted(self.codes))} GROUP BY ALL

@@ -9,6 +9,10 @@ MIMIC_FOLLOW_UP = timedelta(days=365)
 
 
 class Death(Outcome):
+    @property
+    def outlasts_the_records(self) -> bool:
+        return bool(self.task.within) and not self.task.in_hospital
+
     def onsets(self) -> str:
         anywhere = None if self.task.in_hospital else self.task.within
         # Discharge codes alone would miss every death after the stay.
@@ -20,7 +24,9 @@ class Death(Outcome):
                 "Set `within` to 365d or less."
             )
         counted = "died <= hospital_finish" if self.task.in_hospital else "true"
-        return f"SELECT stay, died AS onset FROM episodes WHERE {counted}"
+        return (
+            f"SELECT stay, died AS onset, died_on_date AS date_only FROM episodes WHERE {counted}"
+        )
 
     def window_end(self, finish: str) -> str:
         if self.task.in_hospital and not self.task.within:

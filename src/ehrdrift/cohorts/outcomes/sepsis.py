@@ -44,14 +44,14 @@ class Sepsis(Outcome):
                 FROM suspicions GROUP BY stay
             ) USING (stay))"""
         hourly.create_scores(chart, self.signals(chart), around_suspicions)
-        return f"""
+        return chart.with_precision(f"""
             SELECT stay, min({ONSETS[self.task.onset]}) AS onset FROM (
                 SELECT suspicions.stay, suspected, least(hour, closes) AS failed
                 FROM suspicions JOIN stay_bounds USING (stay)
                 ASOF JOIN (FROM scores WHERE score >= 2) sick
                     ON suspicions.stay = sick.stay AND hour >= suspected - {before}
                 WHERE hour <= suspected + {after}
-            ) GROUP BY stay"""
+            ) GROUP BY stay""")
 
     def settled(self, finish: str) -> str:
         """An onset is dated back from the antibiotic or culture that confirms it."""

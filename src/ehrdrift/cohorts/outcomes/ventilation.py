@@ -12,8 +12,8 @@ class Ventilation(Outcome):
     def onsets(self) -> str:
         chart = Chart(self.records, self.key, SUPPORTS)
         chart.require("invasive_ventilation")
-        return f"""
+        return chart.with_precision(f"""
             SELECT stay, min(began) AS onset
             FROM {ventilation_episodes(chart)}
             JOIN stay_bounds USING (subject_id)
-            WHERE began <= closes AND ended >= opens GROUP BY stay"""
+            WHERE began <= closes AND ended >= opens GROUP BY stay""")

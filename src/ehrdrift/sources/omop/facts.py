@@ -5,7 +5,7 @@ from itertools import chain
 
 from ehrdrift.sources.omop import vocabulary
 from ehrdrift.sources.omop.export import ID, NUMBER, TEXT, TIME, Export, among, coded, item, moment
-from ehrdrift.study.builtin.omop import HEIGHT_AND_BMI, VITALS
+from ehrdrift.study.builtin.omop import LABS, OTHER_VITALS, VITALS
 
 # Type concepts.
 AFTER_THE_VISIT = (
@@ -19,6 +19,12 @@ AFTER_THE_VISIT = (
 )
 AT_THE_BEDSIDE = (32817, 32818, 32833, 32856, 38000275)  # EHR, administration, order, lab, order
 LOCAL_ROUTES = (4263689, 4184451, 4023156)  # skin, eye, ear
+# Source values, for exports without a vocabulary and rows without a concept.
+ICD_CODE = r"[A-Z]\d\d\.[0-9A-Z]{1,4}|Z\d{2,5}"
+VITAL_WORDS = (
+    r"(?i)\b(spo2|o2.?sat\w*|oxygen.saturation|pulse.?ox\w*|pain|pulse|heart.rate|blood.pressure"
+    r"|resp\w*.rate|temperature|braden|rass|gcs|glasgow)(\b|_)"
+)
 
 
 def events(export: Export) -> Iterator[str]:
@@ -44,7 +50,18 @@ def _facts(
     late: str = "false",
     more: dict[str, str] | None = None,
 ) -> str:
-    """A table's rows, with what all tables share. A `late` row waits for its visit's end."""
+    """A table's rows, with what all tables share.
+
+    A billing code is filed by its domain, and so can land in any table. It waits for its visit's
+    end, and so does a row that is `late`.
+    """
+    concepts = (f"{stem}_concept_id", f"{stem}_source_concept_id")
+    has_no_result = "value_as_number IS NULL" if "value_as_number" in (more or {}) else "true"
+    billed = f"""{late} OR {among(f"{stem}_type_concept_id", AFTER_THE_VISIT)}
+        OR {vocabulary.marked("is_billed", *concepts)}
+        OR CASE WHEN {has_no_result} THEN {vocabulary.marked("is_service", *concepts)}
+            OR coalesce(regexp_full_match({stem}_source_value, '{ICD_CODE}'), false)
+            ELSE false END"""
     ends = {f"{end}_date": TIME, f"{end}_datetime": TIME} if end else {}
     until = moment(end) if end else "NULL::TIMESTAMP"
     rows = export.rows(
@@ -54,12 +71,13 @@ def _facts(
         **coded(stem) | ends | (more or {}),
     )
     return f"""
-        SELECT facts.*, CASE WHEN is_late THEN visit_end END AS available FROM (
+        SELECT facts.*, CASE WHEN billed THEN visit_end END AS available FROM (
             SELECT *, person_id AS subject_id, '{table}' AS source, {stem}_concept_id AS concept,
                 {item(stem)} AS item, {moment(start)} AS time,
                 {export.date_only(start)} AS date_only,
+                {start}_datetime IS DISTINCT FROM {moment(start)} AS no_clock,
                 CASE WHEN {until} > time THEN {until} END AS end_time,
-                {late} OR {among(f"{stem}_type_concept_id", AFTER_THE_VISIT)} AS is_late,
+                {billed} AS billed,
                 CASE WHEN person_id IS NULL THEN 'no person_id' WHEN time IS NULL THEN 'no date'
                     WHEN item IS NULL THEN 'no concept or source value' END AS left_out
             FROM {rows}
@@ -70,7 +88,7 @@ def _events(facts: str, code: str, *extras: str, value: str = "NULL", unit: str 
     """Each row's event, and one more without a value for each of `extras` that is not null."""
     codes = (f"WHEN {nth} THEN {extra}" for nth, extra in enumerate((code, *extras)))
     return f"""
-        SELECT subject_id, time, date_only, available, left_out,
+        SELECT subject_id, time, date_only, no_clock, available, billed, left_out,
             CASE nth {" ".join(codes)} END AS code,
             CASE WHEN nth = 0 THEN source END AS source,
             CASE WHEN nth = 0 THEN end_time END AS end_time,
@@ -88,12 +106,9 @@ def _with_cultures(facts: str) -> str:
 
 def _procedures(export: Export) -> str:
     """A procedure counts as a billing code unless its type and vocabulary both say otherwise."""
-    billed = "SELECT concept_id FROM notable WHERE is_billed"
-    late = f"""NOT {among("procedure_type_concept_id", AT_THE_BEDSIDE)}
-        OR coalesce(procedure_concept_id IN ({billed}), false)
-        OR coalesce(procedure_source_concept_id IN ({billed}), false)"""
+    late = f"NOT {among('procedure_type_concept_id', AT_THE_BEDSIDE)}"
     facts = _facts(export, "procedure_occurrence", "procedure", "procedure", "procedure_end", late)
-    code = "'PROCEDURE//' || item || if(is_late, '//BILLED', '')"
+    code = "'PROCEDURE//' || item || if(billed, '//BILLED', '')"
     return _events(_with_cultures(facts), code, "culture")
 
 
@@ -124,8 +139,14 @@ def _drugs(export: Export) -> str:
 def _measured(export: Export, table: str, family: str, order: str) -> str:
     """The unit is part of the code, so that no feature pools two scales."""
     more = {"value_as_number": NUMBER, "unit_concept_id": ID, "unit_source_value": TEXT}
+    is_vital = among("concept", chain(OTHER_VITALS, *VITALS.values()))
+    if family == "LAB":
+        about = f"coalesce(nullif(concept, 0), nullif({table}_source_concept_id, 0))"
+        is_vital += f""" OR NOT {among("concept", chain(*LABS.values()))} AND CASE
+            WHEN {about} NOTNULL THEN {vocabulary.marked("is_charted", about)}
+            ELSE coalesce(regexp_matches({table}_source_value, '{VITAL_WORDS}'), false) END"""
     facts = f"""
-        SELECT *, {among("concept", chain(HEIGHT_AND_BMI, *VITALS.values()))} AS is_vital,
+        SELECT *, {is_vital} AS is_vital,
             coalesce(ucum, unit_source_value, 'concept ' || nullif(unit_concept_id, 0)) AS scale
         FROM ({_with_cultures(_facts(export, table, table, table, more=more))})
         LEFT JOIN units USING (unit_concept_id)"""

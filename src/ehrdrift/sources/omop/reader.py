@@ -13,4 +13,6 @@ def read(db: Connection, data: OmopData, files: list[Path]) -> str:
     vocabulary.create(export)
     visits.create(export, data.inpatient_visits)
     parts = [*people.events(export), *visits.events(), *facts.events(export)]
-    return " UNION ALL BY NAME ".join(f"({part})" for part in parts)
+    # A date of death or of a visit is never taken for a charted midnight.
+    return f"""SELECT * REPLACE (coalesce(no_clock, true) AS no_clock)
+        FROM ({" UNION ALL BY NAME ".join(f"({part})" for part in parts)})"""

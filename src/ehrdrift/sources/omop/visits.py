@@ -128,7 +128,8 @@ def _inpatient(export: Export, chosen: Sequence[int] | None) -> Sequence[int]:
 def _stays(kind: str, condition: str) -> str:
     # A visit without an end reaches no further than its start, or it would swallow all later ones.
     stays = f"""
-        SELECT subject_id, min(start) AS start, bool_or(is_open) AS is_open,
+        SELECT subject_id, min(start) AS start,
+            bool_or(is_open) AND NOT bool_or(died AND NOT is_open) AS is_open,
             arg_min((item, start_date_only), (start, start_date_only, item)) AS opening,
             arg_max((coalesce(went_to::VARCHAR, 'UNKNOWN'), finish, finish_date_only),
                 (latest, finish, coalesce(went_to, 0))) AS closing,

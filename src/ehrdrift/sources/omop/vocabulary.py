@@ -6,7 +6,9 @@ from ehrdrift.study.builtin.omop import VASOPRESSORS
 
 INPATIENT, EMERGENCY_AND_INPATIENT, INTENSIVE_CARE = 9201, 262, 32037
 SYSTEMIC_ANTIBACTERIALS = 21602796  # ATC J01
-BILLING_VOCABULARIES = ("ICD9Proc", "ICD10PCS", "CPT4", "HCPCS", "OPCS4", "OPS", "CCAM")
+BILLING_VOCABULARIES = "ICD(9|10|11).*|CIM10|KCD7|OPCS4|OPS|CCAM|DRG|MDC|APC|Revenue Code"
+SERVICE_VOCABULARIES = "CPT4|HCPCS"  # these bill too, but some sites also file results under them
+FLOWSHEET_CLASSES = ("Clinical Observation", "Survey", "Staging / Scales")
 CULTURES = (
     *(3023368, 4107893),  # blood
     *(4015189, 4024509, 4024958, 4189544),  # sputum, urine, throat, any
@@ -48,14 +50,17 @@ def create(export: Export) -> None:
         CREATE TABLE notable AS
         SELECT concept_id, CASE WHEN domain_id = 'Unit' THEN concept_code END AS unit,
             concept_class_id = 'Ingredient' AS is_ingredient,
-            list_contains({text_list(BILLING_VOCABULARIES)}, vocabulary_id) AS is_billed,
+            regexp_full_match(vocabulary_id, '{BILLING_VOCABULARIES}') AS is_billed,
+            regexp_full_match(vocabulary_id, '{SERVICE_VOCABULARIES}') AS is_service,
+            domain_id = 'Measurement' AND concept_class_id IN {FLOWSHEET_CLASSES} AS is_charted,
             domain_id IN ('Measurement', 'Procedure')
                 AND regexp_matches(concept_name, '(?i)\\bculture\\b')
                 AND NOT regexp_matches(concept_name, '(?i)(cell|tissue) culture') AS is_culture,
             CASE WHEN domain_id NOT IN ('Drug', 'Condition', 'Procedure', 'Measurement')
                 THEN {service("concept_name")} END AS service
         FROM concept
-        WHERE unit NOTNULL OR is_ingredient OR is_billed OR is_culture OR service NOTNULL;
+        WHERE unit NOTNULL OR is_ingredient OR is_billed OR is_service OR is_charted OR is_culture
+            OR service NOTNULL;
 
         CREATE TABLE units AS
         SELECT unit_concept_id, arg_min(ucum, (rank, ucum)) AS ucum FROM (
@@ -96,6 +101,12 @@ def under(column: str, *ancestors: int) -> str:
     """Whether a concept is one of `ancestors` or a descendant."""
     descendants = f"SELECT concept_id FROM lineage WHERE {among('ancestor', ancestors)}"
     return f"({among(column, ancestors)} OR coalesce({column} IN ({descendants}), false))"
+
+
+def marked(flag: str, *columns: str) -> str:
+    """Whether any of the columns holds a concept with that flag in `notable`."""
+    concepts = f"SELECT concept_id FROM notable WHERE {flag}"
+    return f"({' OR '.join(f'coalesce({column} IN ({concepts}), false)' for column in columns)})"
 
 
 def service(name: str) -> str:

@@ -18,6 +18,14 @@ OPTIONAL_TABLES = (
     "d_icd_diagnoses",
     "d_icd_procedures",
 )
+OTHER_TABLES = ("d_labitems_to_loinc",)
+"""Tables that are not read, though their names hold that of one that is."""
+COLUMNS = (
+    r"(subject|hadm|stay|specimen)_id|itemid|(admit|disch|death|in|out|chart|store|start|end)time"
+    r"|chartdate|dod|anchor_\w+|icd_\w+|gender|race|insurance|language|marital_status|route"
+    r"|(admission|drug)_type|discharge_location|hospital_expire_flag|\w+_careunit|\w+uom"
+)
+"""A pattern for the columns that are read, which a partition must not take out of its files."""
 GROUP_TABLES = {
     "labs": ("labevents",),
     "vitals": ("chartevents",),

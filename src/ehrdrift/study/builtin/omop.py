@@ -8,6 +8,19 @@ OPTIONAL_TABLES = (
     *("drug_exposure", "device_exposure", "measurement", "observation", "specimen"),
     *("concept", "2b_concept", "concept_ancestor"),
 )
+OTHER_TABLES = (
+    *("observation_period", "source_to_concept_map", "concept_class", "concept_synonym"),
+    *("concept_relationship", "2b_concept_relationship", "concept_recommended", "concept_cpt4"),
+    *(f"{table}_ext" for table in REQUIRED_TABLES + OPTIONAL_TABLES),  # of All of Us
+)
+"""Tables that are not read, though their names hold that of one that is."""
+COLUMNS = (
+    r"(person|visit_occurrence|care_site|domain|vocabulary)_id|\w*concept_\w+|\w+_source_value"
+    r"|\w+_of_birth|value_as_number"
+    r"|(birth|death|visit|condition|procedure|drug|device|specimen|measurement|observation)"
+    r"\w*_date(time)?"
+)
+"""A pattern for the columns that are read, which a partition must not take out of its files."""
 GROUP_TABLES: dict[str, tuple[str, ...]] = {
     "labs": ("measurement",),
     "vitals": ("measurement", "observation"),
@@ -42,7 +55,15 @@ VITALS = {
     "weight": (3025315,),
     "urine": (3014315,),
 }
-HEIGHT_AND_BMI = (3036277, 3038553)
+OTHER_VITALS = (
+    *(3036277, 3038553, 40762638),  # height, BMI, its percentile
+    *(3000053, 46236327),  # head circumference, weight for length
+    *(3016502, 3014080),  # oxygen saturation, oxygen flow
+    *(43055141, 3034263),  # pain from 0 to 10, reported pain
+    *(36684829, 3022318),  # sedation (RASS), heart rhythm
+    *(3022875, 21490854, 21490650),  # PEEP, tidal volume, peak pressure
+)
+"""These are vitals even in an export whose vocabulary cannot say so."""
 LABS = {
     "pao2": (3027801,),
     "paco2": (3027946,),
