@@ -124,7 +124,7 @@ def limit_gpu_model_to_gpu_jobs():
 
         return model_for
 
-    for own in (rule.resources for rule in workflow.rules):
+    for own in (each.resources for each in workflow.rules):
         if "gpu_model" in own:
             own["gpu_model"] = if_any(own.get("gpu"), own["gpu_model"])
 
