@@ -66,9 +66,15 @@ def _create_ends(db: Connection, admission: str, discharge: str) -> None:
 
 
 def _paired(db: Connection) -> str:
+    # Most owners have one stay, which needs no search.
+    db.execute("""
+        CREATE OR REPLACE TABLE plain_pairs AS
+        SELECT owner, min(position) AS opened, max(position) AS closed FROM ends GROUP BY owner
+        HAVING count(*) = 2 AND arg_min(is_admission, position)
+            AND NOT arg_max(is_admission, position)""")
     ends = db.execute("""
         SELECT owner, is_admission, position, epoch_us(time), epoch_us(latest), stays
-        FROM ends ORDER BY position""").fetchall()
+        FROM ends ANTI JOIN plain_pairs USING (owner) ORDER BY position""").fetchall()
     pairs: list[tuple[int, int]] = []
     for _, own in groupby(ends, key=lambda end: end[0]):
         admissions: list[End] = []
@@ -82,7 +88,9 @@ def _paired(db: Connection) -> str:
             max(CASE WHEN closing.time NOTNULL THEN greatest(closing.time, opening.time) END)
                 AS discharge,
             max(closing.latest) AS finish
-        FROM (SELECT unnest({opened}) AS opened, unnest({closed}) AS closed)
+        FROM (
+            SELECT opened, closed FROM plain_pairs
+            UNION ALL SELECT unnest({opened}), unnest({closed}))
         JOIN ends opening ON opening.position = opened
         LEFT JOIN ends closing ON closing.position = closed
             AND closing.time <= opening.time + {LONGEST_STAY}

@@ -71,20 +71,22 @@ def _true_midnights(rows: str, data: EventData) -> str:
     busier than the other rounds. A month with a plain excess is set apart, and the rest are judged
     together. Too few events prove nothing, and a date taken for a time would be seen too early.
     """
+    # MIMIC and the simulated hospital say which of their stamps are dates.
+    in_doubt = data.midnight == "by_code" and data.format not in ("mimic", "simulated")
     counts = ", ".join(f"count_if(hour(time) = {hour}) AS at_{hour}" for hour in ROUNDS)
     totals = ", ".join(f"sum(at_{hour}) OVER own" for hour in ROUNDS)
     return f"""
         SELECT code AS timed_code, month FROM (
             SELECT code, date_trunc('month', time) AS month, count_if(hour(time) = 0) AS midnights,
-                count_if(date_only AND no_clock IS NOT TRUE) AS doubtful, {counts},
+                {counts},
                 count_if(hour(time) IN {ROUNDS}) / {len(ROUNDS)} AS usual
             FROM {rows}
-            WHERE {data.midnight == "by_code"} AND epoch_us(time) % {4 * 3_600_000_000} = 0
-                AND NOT coalesce(date_only AND no_clock, false)
+            WHERE {in_doubt} AND no_clock IS NOT TRUE
+                AND epoch_us(time) % {4 * 3_600_000_000} = 0
             GROUP BY ALL
         ) WHERE midnights <= {MOST_EXCESS} * usual + 3 * sqrt(usual + 1)
         WINDOW own AS (PARTITION BY code)
-        QUALIFY doubtful > 0 AND usual > 0 AND list_median([{totals}])
+        QUALIFY midnights > 0 AND usual > 0 AND list_median([{totals}])
             >= greatest(sum(midnights) OVER own / {MOST_EXCESS}, {FEWEST_A_ROUND})"""
 
 

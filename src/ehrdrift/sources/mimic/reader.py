@@ -40,8 +40,7 @@ def read(db: Connection, data: MimicData, files: list[Path]) -> str:
         for query in events(download)
     ]
     return f"""
-        SELECT subject_id, time, code, unit, available, end_time, source, stay,
-            date_only, date_only AS no_clock,
+        SELECT subject_id, time, code, unit, available, end_time, source, stay, date_only,
             CASE WHEN abs(numeric_value) < 3e38 THEN numeric_value END AS numeric_value,
             CASE WHEN left_out NOTNULL THEN left_out
                 WHEN subject_id IS NULL THEN 'no patient'
