@@ -52,7 +52,6 @@ PERSONAL_VALUE = re.compile(
     | ^\+\d[\d ().-]{{8,}}$ | \(?\b\d{{3}}\)?[ .-]\d{{3}}[ .-]\d{{4}}\b    # a telephone number
     | ^0\d{{2,4}}[ ]\d{{3,4}}[ ]?\d{{3,4}}$
     | ^\d{{3}}-\d\d-\d{{4}}$                                     # a social security number
-    | ^(?![a-z]\d{{6}}$|c\d{{7}}$)[a-z]{{1,4}}[ #-]?\d{{6,}}$    # a record number, not ICD or UMLS
     | \b[a-z]{{1,2}}\d[a-z\d]?[ ]\d(?!m[gl])[a-z]{{2}}$          # a British or Canadian postcode
     | \b[a-z]\d[a-z][ ]\d[a-z]\d$
     | ^\d+[a-z]?,?([ ][a-z']+){{1,3}}[ ]({STREET})\.?(,|$)       # a street address
@@ -61,6 +60,8 @@ PERSONAL_VALUE = re.compile(
     | ^({GIVEN_NAMES})([ ][a-z]\.?)?[ ]{SURNAME}$ | ^{SURNAME},[ ]?({GIVEN_NAMES})\b""",
     re.VERBOSE,
 )
+# A letter and six digits is an ICD-10 code, and C with seven is one of UMLS.
+RECORD_NUMBER = re.compile(r"(?![a-z]\d{6}$|c\d{7}$)[a-z]{1,4}[ #-]?\d{6,}$")
 
 
 def is_personal_header(header: str) -> bool:
@@ -68,9 +69,14 @@ def is_personal_header(header: str) -> bool:
     return bool(PERSONAL_HEADER.search(_words(header)))
 
 
-def is_personal_value(value: str) -> bool:
-    """Whether one value, or the last part of a code such as `MRN//H4400012`, is spelt like one."""
-    return bool(PERSONAL_VALUE.search(value.rpartition("//")[2].strip().casefold()))
+def is_personal_value(value: str, patients_known: bool = False) -> bool:
+    """Whether one value, or the last part of a code such as `MRN//H4400012`, is spelt like one.
+
+    Local codes can look like record numbers. Where patients are known, the small-cell rule tells
+    the two apart.
+    """
+    text = value.rpartition("//")[2].strip().casefold()
+    return bool(PERSONAL_VALUE.search(text) or (not patients_known and RECORD_NUMBER.match(text)))
 
 
 def is_identifier(header: str, rows: Mapping[str, int], patients_known: bool = False) -> bool:
@@ -82,7 +88,8 @@ def is_identifier(header: str, rows: Mapping[str, int], patients_known: bool = F
     if {value.casefold() for value in rows} <= YES_OR_NO:
         return False
     # Not every name or address is recognised, so a fifth of them speak for the rest.
-    if is_personal_header(header) or 5 * sum(map(is_personal_value, rows)) >= len(rows):
+    personal = sum(is_personal_value(value, patients_known) for value in rows)
+    if is_personal_header(header) or 5 * personal >= len(rows):
         return True
     return not (patients_known or _is_vocabulary(header, rows.values()))
 

@@ -129,7 +129,7 @@ def test_two_models_are_compared_on_the_rows_that_both_scored(audited, broken):
         roc_auc_score(both.y, both.risk) - roc_auc_score(both.y, both.steady)
     )
     assert answer(audited, "ranks better")["facts"]["best"] == "vendor"
-    assert "1,500 samples in the reference and 4,500" in answer(audited, "not scored")["text"]
+    assert "reference and about 4,500 samples" in answer(audited, "not scored")["text"]
 
 
 def test_the_subgroup_that_bears_the_decay_is_named(audited):

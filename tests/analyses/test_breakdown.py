@@ -8,7 +8,6 @@ import pytest
 
 from ehrdrift.analyses.description.variables import Variable
 from ehrdrift.errors import StudyError
-from hospitals import frame, stay
 from studies import drifting_table, run_study, table_study
 
 BY_ALL = ["period", "outcome", "site"]
@@ -64,7 +63,8 @@ def test_the_numbers_are_those_of_a_groupby(tmp_path):
 
     shown, first = folded(run), table[table.period == "2015"]
     assert list(shown) == ["period", "period and site", "outcome", "site", "period and outcome"]
-    assert f"2015 1,500 {first.y.sum():.0f} ({first.y.mean():.1%})" in shown["period"]
+    assert (first.y.sum(), first.y.count()) == (311, 1333)
+    assert f"2015 1,500 310 ({310 / 1330:.1%})" in shown["period"]
     assert f"{first.age.mean():.1f} ({first.age.std():.1f})" in shown["period"]
 
 
@@ -88,35 +88,13 @@ def test_repeated_predictions_count_stays(tmp_path):
     assert "counts stays, not samples" in folded(run)["period"]
 
 
-def test_a_rare_value_hides_its_characteristic_and_a_rare_site_its_tables(tmp_path):
+def test_a_rare_value_or_site_is_not_named_and_a_small_cell_is_hidden_alone(tmp_path):
     table = visits(400)
     table.loc[:2, ["sex", "site"]] = "seldom"
-    table.loc[:2, "age"] = np.nan
-    run = describe(tmp_path, table)
-    shown = folded(run)
-    assert "seldom" not in (run.output / "report.html").read_text()
-    assert "age, mean (SD)" in shown["period"]
-    assert not re.search("sex:|age:", shown["period"])
-    assert shown["site"].startswith("Hidden")
-    assert shown["period and site"].startswith("Hidden")
-
-
-def test_a_period_hidden_in_the_table_of_periods_is_not_given_away(tmp_path):
-    table = visits(400)
     table.loc[table.query("day >= '2017' and y == 1").index[4:], "y"] = 0
-    shown = folded(describe(tmp_path, table))
-    assert "Outcome:" not in shown["period"]
-    assert shown["period and outcome"].startswith("Hidden")
-    assert "sex: F" in shown["outcome"]
-
-
-def test_a_site_that_nearly_is_a_period_cannot_be_subtracted_from_it(tmp_path):
-    table = drifting_table(400, (2015, 2016))
-    table["site"] = np.where(table.index < 420, "old", "new")
-    table.loc[400:419, "sex"] = ["F"] * 3 + ["M"] * 17
-    shown = folded(describe(tmp_path, table, ["period", "site"]))
-    assert "site: old" in shown["period and site"]
-    assert "sex: F" not in shown["period"] or "sex: F" not in shown["site"]
+    run = describe(tmp_path, table)
+    assert "seldom" not in (run.output / "report.html").read_text()
+    assert re.search(r"sex: F .* 2016 400 \d+ .* 2017 400 none or few \d+", folded(run)["period"])
 
 
 def test_an_entry_may_also_be_described_and_there_may_be_none(tmp_path):
@@ -129,25 +107,6 @@ def test_an_entry_may_also_be_described_and_there_may_be_none(tmp_path):
 def test_a_bad_entry_names_the_key(tmp_path, entry, words):
     with pytest.raises(StudyError, match=f"describe_by: .*{words}"):
         describe(tmp_path, visits(100), [entry])
-
-
-@pytest.mark.parametrize("open_stays", [0, 3])
-def test_stays_do_not_give_away_the_samples_that_table_1_hides(tmp_path, open_stays):
-    """With 30 positive samples known, the total less the negatives would be the few unknown."""
-    events = [event for who in range(60) for event in stay(who, "2020-03-01 10:00", "2020-03-04")]
-    events += [(who, "2020-03-03 12:00", "FALL") for who in range(30)]
-    for who in range(open_stays):
-        events += stay(100 + who, "2020-12-29 12:00", "2021-01-09")
-    frame(events).to_parquet(tmp_path / "events.parquet")
-    run = run_study(
-        tmp_path,
-        data={"format": "meds", "path": str(tmp_path / "events.parquet"), "covers": [2019, 2020]},
-        tasks={"fall": {"outcome": {"codes": ["FALL"]}, "every": "1d", "within": "1d"}},
-        analyses={},
-    )
-    positive = run.table("description/breakdown").query("stratum == 'yes' or level == 'yes'")
-    assert set(positive.n) == {30}
-    assert set(positive.shareable) == {not open_stays}
 
 
 def test_ages_stay_numbers_beside_many_that_are_capped():

@@ -167,7 +167,8 @@ def test_a_late_alert_is_a_miss(tmp_path, ward, labels):
     curve = run.table("decay/timely_roc").query("period == '2016'")
     area = np.trapezoid(curve.sensitivity, curve.false_alert_rate)
     assert area == pytest.approx(expected["timely_auroc"], abs=0.01)
-    said = f"In 2016, {alerted[case].mean():.0%} of cases were alerted"
+    fives = round(alerted[case].sum() / 5) / round(case.sum() / 5)
+    said = f"In 2016, {fives:.0%} of cases were alerted"
     assert said in (run.output / "report.html").read_text()
 
 

@@ -1,5 +1,6 @@
 """Which columns are taken to point to people, and that their values reach no shareable file."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 import pytest
 
 from ehrdrift.identifiers import is_identifier, is_personal_header, is_personal_value
-from studies import open_data
+from hospitals import frame, stay
+from pdfs import pdf_text
+from studies import drifting_table, open_data, run_study, table_study
 
 
 @pytest.mark.parametrize(
@@ -87,3 +90,75 @@ def test_real_vocabularies_are_no_identifiers_without_patient_ids(rows):
     for header, values in visits.items():
         counts = values[values != "-9"].value_counts().to_dict()
         assert not is_identifier(header if rows else "x", counts)
+
+
+def shared_text(run):
+    page = re.sub(r'base64,[^"]+', "", (run.output / "report.html").read_text())
+    figures = map(pdf_text, run.output.glob("figures/**/*.pdf"))
+    return "\n".join([page, (run.output / "summary.json").read_text(), *figures]).lower()
+
+
+def test_no_identifier_is_shared_where_one_patient_looks_like_many(tmp_path):
+    """One patient has 150 visits in the training year, all with the outcome, and another later."""
+    table, rng = drifting_table(600), np.random.default_rng(0)
+    table["y"] = (table.steady > 1.3).astype(int)
+    who = pd.Series(rng.integers(1500, size=len(table)))
+    who[:149], who[1200:1349], table.loc[:149, "y"] = 9998, 9999, 1
+    codes = rng.zipf(1.5, len(table)).astype(str)
+    table = table.assign(
+        a="Zed Mock" + who.astype(str),
+        b="Mock-" + who.astype(str),
+        c=np.where(who > 9000, "Rang from Mock Lodge", "Free text " + who.astype(str)),
+        d=4_412_345 + who,
+        e=np.where(who > 9000, "mock@example.org", "none"),
+        postcode=np.where(who % 2, "MOCK1", "MOCK2"),
+        dx=np.char.add(np.where(table.day < "2017", "old", "new"), codes),
+        ward=np.where(table.day < "2017", "Acorn", "Birch"),
+    )
+    study = table_study(
+        tmp_path,
+        table.drop(columns="patient"),
+        data={"subject": None, "query": "FROM data WHERE a != 'Ex Mock'", "missing": ["H4400077"]},
+        groups={
+            "plain": {"columns": ["a", "c", "d", "e", "ward", "noise"]},
+            "coded": {"code_columns": ["b", "dx"]},
+        },
+        describe=["a", "c", "e", "ward"],
+        describe_by=["period", "postcode"],
+        subgroups=["postcode", "e"],
+        analyses=["decay", "diagnosis", "importance"],
+        refits=1,
+        bootstraps=40,
+    )
+    run = run_study(tmp_path, skip=(), **study)
+    shared = shared_text(run)
+    assert not re.findall(r"mock.{9}|4,?422,?34[34]|4400077", shared)
+    assert all(name in shared for name in ("ward: birch", "new1", "postcode=(withheld) 2"))
+    # They were found, and the tables that are not for sharing name them.
+    for name in ("diagnosis/findings", "description/leaks", "importance/features"):
+        assert "mock" in run.table(name).to_csv().lower()
+
+
+def test_static_codes_of_addresses_are_not_shared_though_many_patients_hold_them(tmp_path):
+    events = [event for who in range(60) for event in stay(who, "2020-03-01 10:00", "2020-03-04")]
+    for who in range(60):
+        static = (f"ZIP//9021{who % 2}", "HOME//4 Mock Lane", "LANGUAGE//Welsh")
+        events += [(who, None, code) for code in static]
+        events += [
+            (who, "2020-03-01 11:00", "DRUG//RX123456"),
+            (who, "2020-03-03", f"END{who % 2}"),
+        ]
+    frame(events).to_parquet(tmp_path / "events.parquet")
+    run = run_study(
+        tmp_path,
+        skip=(),
+        data={"format": "meds", "path": str(tmp_path / "events.parquet"), "covers": [2019, 2020]},
+        tasks={"fall": {"outcome": {"codes": ["END1"]}, "at": "1d"}},
+        groups={"all": {"codes": ["ZIP*", "HOME*"]}, "rest": {"codes": ["LANGUAGE*", "DRUG*"]}},
+        describe=["ZIP", "HOME", "LANGUAGE"],
+        analyses={},
+    )
+    shared = shared_text(run)
+    assert run.summary()["leaks"]
+    assert not re.findall("9021|mock", shared)
+    assert all(name in shared for name in ("language: welsh", "drug//rx123456"))

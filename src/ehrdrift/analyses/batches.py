@@ -57,6 +57,11 @@ def baseline(study: Study, model: str) -> Batch:
     return Batch(BASELINE, run, study.blocks_of(model), fits=fits)
 
 
+def code_columns(study: Study) -> dict[str, list[str]]:
+    """An argument for the analyses that name features, which must know where a code came from."""
+    return {name: list(group.code_columns) for name, group in study.groups.items()}
+
+
 def batches_by_model(analysis: str, study: Study, task: str) -> dict[str, list[Batch]]:
     for name, settings in study.models.items():
         require_safe(f"models.{name}", settings)

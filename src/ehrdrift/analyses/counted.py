@@ -10,6 +10,7 @@ from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.stats.metric import Floats
 from ehrdrift.stats.roc import FALSE_ALERT_RATES, roc_curve
+from ehrdrift.stats.rounding import rounded_share
 
 
 class Counted(NamedTuple):
@@ -49,8 +50,11 @@ def roc_rows(refits: list[Counted]) -> Iterator[dict[str, float]]:
     """The refits' mean sensitivity at each rate of false alerts."""
     both = [own for own in refits if own.labels.any() and not own.labels.all()]
     curves = [roc_curve(own.labels, own.scores) for own in both]
+    cases = len({row for own in both for row in own.rows[own.labels].tolist()})
     for rate, *caught in zip(FALSE_ALERT_RATES, *curves, strict=True) if curves else ():
-        yield {"false_alert_rate": rate, "sensitivity": float(np.mean(caught))}
+        sensitivity = float(np.mean(caught))
+        shown = rounded_share(sensitivity, cases)
+        yield {"false_alert_rate": rate, "sensitivity": sensitivity, "shown_sensitivity": shown}
 
 
 def hours_ahead(cohort: Cohort, rows: Index, scores: Floats, thresholds: Floats) -> Floats:

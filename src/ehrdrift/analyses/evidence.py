@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ehrdrift import storage
 from ehrdrift.analyses.attributes import subgroup_masks
 from ehrdrift.analyses.predictions import Predictions
+from ehrdrift.analyses.withholding import withheld_levels
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.sources.records import Records, open_records
 from ehrdrift.study.analyses import Evaluation
 from ehrdrift.study.data import Data
+from ehrdrift.study.groups import Subgroup
 
 EVERYONE = "all"
 
@@ -42,5 +44,14 @@ class Evidence:
         if self.evaluation.subgroups:
             with self.open_records() as records:
                 for subgroup in self.evaluation.subgroups:
-                    masks |= subgroup_masks(records, subgroup)
+                    masks |= _shown_masks(records, subgroup)
         return masks
+
+
+def _shown_masks(records: Records, subgroup: Subgroup) -> dict[str, NDArray[np.bool_]]:
+    prefix = f"{subgroup.name}="
+    masks = {
+        key.removeprefix(prefix): mask for key, mask in subgroup_masks(records, subgroup).items()
+    }
+    stand_ins = withheld_levels(records, subgroup.name, masks)
+    return {prefix + stand_ins.get(level, level): mask for level, mask in masks.items()}

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 
 from ehrdrift.analyses.predictions import Predictions
-from ehrdrift.analyses.scorer import Scorer
+from ehrdrift.analyses.scorer import Denominator, Scorer
 from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Index
 from ehrdrift.registry import METRICS, load
@@ -18,16 +18,26 @@ from ehrdrift.stats.metric import Metric
 from ehrdrift.stats.weights import weights_in_chunks
 from ehrdrift.study.analyses import Evaluation
 
+LEVEL = ("estimate", "lower", "upper", "shown_estimate", "shown_lower", "shown_upper")
+
 
 def metric_named(name: str) -> Metric:
     return load(METRICS[name])
 
 
 @dataclass(frozen=True)
+class Level(Estimates):
+    """A metric as it was measured."""
+
+    denominator: Denominator | None = None
+    """Of the first variant, if the metric is a share of counts."""
+
+
+@dataclass(frozen=True)
 class Measured:
     n: int
     positives: int
-    metrics: dict[str, Estimates]
+    metrics: dict[str, Level]
     """One estimate a variant; NaN if the outcomes are too few or the scores do not suit."""
 
 
@@ -61,10 +71,12 @@ def measure(
     # Folds differ mostly by their rows, which the bootstrap counts, and not by their models.
     folded = refits > 1 and has_say.sum() == len(scored)
     patients = min(cohort.count(scored))
+    denominators = {name: own.denominator(scored) for name, own in usable if not own.variant}
     estimates = {}
     for name, found in results.items():
         freedom = (rarer if metric_named(name).needs_labels else len(distinct(units))) - 1
-        estimates[name] = Estimates.from_refits(found, freedom, folded, patients)
+        level = Level.from_refits(found, freedom, folded, patients)
+        estimates[name] = replace(level, denominator=denominators.get(name))
     return Measured(len(scored), int((labels == 1).sum()), estimates)
 
 
@@ -85,10 +97,11 @@ class Measurer:
         return known
 
 
-def level_columns(name: str, level: Estimates) -> dict[str, float]:
-    """The estimate and interval of one value of a metric."""
-    lower, upper = level.bounded_interval(metric_named(name))
-    return {"estimate": float(level.estimate), "lower": float(lower), "upper": float(upper)}
+def level_columns(name: str, level: Level) -> dict[str, float]:
+    """The estimate and interval of one value of a metric, exactly and as the report shows them."""
+    exact = list(map(float, (level.estimate, *level.bounded_interval(metric_named(name)))))
+    shown = level.denominator.shown(*exact) if level.denominator else exact
+    return dict(zip(LEVEL, exact + shown, strict=True))
 
 
 def difference_columns(difference: Estimates) -> dict[str, float]:

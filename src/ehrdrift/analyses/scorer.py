@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,31 @@ from scipy.special import expit, logit
 
 from ehrdrift.analyses.counted import Counted, hours_ahead
 from ehrdrift.analyses.predictions import Predictions
+from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Index
+from ehrdrift.stats.alerts import alerts_per_hundred, lift, ppv, sensitivity, specificity
+from ehrdrift.stats.calibration import prevalence
 from ehrdrift.stats.metric import Floats, Metric, Weights
 from ehrdrift.stats.roc import ks_threshold, threshold_at_sensitivity
+from ehrdrift.stats.rounding import BASE, rounded, rounded_interval, rounded_share
 from ehrdrift.study.analyses import Threshold
 
 PARTS = 5
+SHARES = (sensitivity, specificity, ppv, lift, alerts_per_hundred, prevalence)
+
+
+class Denominator(NamedTuple):
+    """The metric is `factor` times a count over `total`."""
+
+    total: float
+    factor: float = 1
+    shown_factor: float = 1
+
+    def shown(self, estimate: float, lower: float, upper: float) -> list[float]:
+        """From rounded counts, for the shareable files."""
+        limits = rounded_interval(lower / self.factor, upper / self.factor, self.total)
+        shares = rounded_share(estimate / self.factor, self.total), *limits
+        return [self.shown_factor * share for share in shares]
 
 
 @dataclass(frozen=True)
@@ -69,6 +89,25 @@ class Scorer:
             thresholds = self._thresholds(counted, once)[:, 0]
             if not np.isnan(thresholds).any():
                 yield counted, counted.scores >= thresholds
+
+    def denominator(self, rows: Index) -> Denominator | None:
+        """Of a metric that is a share of counts. A row counts once, whatever the refits."""
+        formula = self.metric.replicates
+        if formula not in SHARES:
+            return None
+        pooled = Counted.pooled(self.by_refit(rows))
+        repeats = len(pooled.rows) / len(distinct(pooled.rows))
+        everyone, cases = len(pooled.rows) / repeats, pooled.labels.sum() / repeats
+        if formula in (ppv, lift):
+            alerted = sum(alerts.sum() for _, alerts in self.raised(rows)) / repeats
+            if formula is ppv:
+                return Denominator(alerted)
+            return Denominator(
+                alerted, everyone / cases, rounded(everyone, BASE) / rounded(cases, BASE)
+            )
+        counts: dict[object, float] = {sensitivity: cases, specificity: everyone - cases}
+        factor = 100 if formula is alerts_per_hundred else 1
+        return Denominator(counts.get(formula, everyone), factor, factor)
 
     def _thresholds(self, counted: Counted, weights: Weights) -> Floats:
         """What is counted by replicates, where either axis may be 1. NaN if none can be had."""

@@ -17,7 +17,7 @@ from pydantic import validate_call
 from ehrdrift.registry import load
 from ehrdrift.report.alt_text import described
 from ehrdrift.report.marked_dates import MARKED, MarkedDates
-from ehrdrift.tables import read_table
+from ehrdrift.report.small_cells import read_shareable
 
 # Six of Okabe and Ito's colours and two dark ones, which stay apart under colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#332288", "#8C510A")
@@ -61,7 +61,7 @@ def draw_figures(
     folder.mkdir(parents=True, exist_ok=True)
     MARKED.set(MarkedDates.read(dates, periods) if periods else None)
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        for name, title, figure in load(draw)(**{k: read_table(v) for k, v in tables.items()}):
+        for name, title, figure in load(draw)(**{k: read_shareable(v) for k, v in tables.items()}):
             mark = " (simulated data)" if simulated else ""
             heading = f"{task}: {title}{mark}"
             figure.suptitle(fill(heading, TITLE_WIDTH), x=0.005, ha="left")

@@ -19,8 +19,8 @@ from ehrdrift.report.methods import methods
 from ehrdrift.report.parts import Section, TaskResults
 from ehrdrift.report.sections import attrition, going_live
 from ehrdrift.report.size import within_limit
+from ehrdrift.report.small_cells import read_shareable
 from ehrdrift.study.study import Study
-from ehrdrift.tables import read_table
 
 PACKAGES = ("ehrdrift", "duckdb", "numpy", "scikit-learn", "scipy", "snakemake")
 
@@ -32,10 +32,10 @@ class TaskFiles(BaseModel):
 
     def read(self, study: Study, name: str) -> TaskResults:
         tables = {
-            analysis: {table: read_table(path) for table, path in paths.items()}
+            analysis: {table: read_shareable(path) for table, path in paths.items()}
             for analysis, paths in self.tables.items()
         }
-        return TaskResults(study, name, read_table(self.attrition), tables, self.figures)
+        return TaskResults(study, name, read_shareable(self.attrition), tables, self.figures)
 
 
 @validate_call
@@ -81,12 +81,24 @@ def write_report(*, study: Study, results: dict[str, TaskFiles], page: Path, sum
         "stale": False,
         "simulated": study.simulated,
         "leaks": leaks,
-        "tasks": {task: list(map(asdict, own + briefs[task])) for task, own in details.items()},
+        "tasks": {
+            task: [_shortened(asdict(answer)) for answer in own + briefs[task]]
+            for task, own in details.items()
+        },
         "study": _without_identifiers(study.model_dump(mode="json", exclude_none=True)),
         "seed": study.seed,
         "versions": versions,
     }
     summary.write_bytes(to_json(document, indent=2, inf_nan_mode="null") + b"\n")
+
+
+def _shortened(facts: Any) -> Any:
+    """To the page's three decimals: all the digits of an AUROC give away the counts behind it."""
+    if isinstance(facts, dict):
+        return {name: _shortened(value) for name, value in facts.items()}
+    if isinstance(facts, list):
+        return list(map(_shortened, facts))
+    return round(facts, 3) if isinstance(facts, float) else facts
 
 
 def _without_identifiers(settings: Any, key: str = "") -> Any:

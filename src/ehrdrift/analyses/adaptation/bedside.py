@@ -12,6 +12,7 @@ from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.analyses.reference import REFERENCE
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.metric import Floats
+from ehrdrift.stats.rounding import rounded_share
 
 Row = dict[str, Any]
 THRESHOLDS = np.arange(5, 50, 5) / 100
@@ -32,7 +33,9 @@ def risk_rows(splits: Splits, arms: dict[Arm, Predictions]) -> Iterator[Row]:
 def error_rows(splits: Splits, arms: dict[Arm, Predictions]) -> Iterator[Row]:
     """Per 100 at the whole study's prevalence, so that rows differ only by their models."""
     cohort, target = splits.cohort, range(splits.target, splits.target + 1)
-    cases = 100 * np.nanmean(cohort.label[cohort.period <= splits.target], dtype=np.float64)
+    labels = cohort.label[cohort.period <= splits.target]
+    cases = 100 * np.nanmean(labels, dtype=np.float64)
+    shown_cases = 100 * rounded_share(cases / 100, np.isfinite(labels).sum())
     scenes = [(OLDEST, REFERENCE, cohort.training)]
     scenes += [(arm, cohort.periods[splits.target].label, target) for arm in arms]
     for arm, label, periods in scenes:
@@ -50,6 +53,9 @@ def error_rows(splits: Splits, arms: dict[Arm, Predictions]) -> Iterator[Row]:
                 "specificity": specificity,
                 "false_alarms": (100 - cases) * (1 - specificity),
                 "misses": cases * (1 - sensitivity),
+                "shown_false_alarms": (100 - shown_cases)
+                * rounded_share(1 - specificity, (~is_case).sum()),
+                "shown_misses": shown_cases * rounded_share(1 - sensitivity, is_case.sum()),
             }
 
 

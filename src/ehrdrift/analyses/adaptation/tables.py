@@ -14,6 +14,7 @@ from ehrdrift.analyses.adaptation.plan import IN_PERIOD, NETWORK, OLDEST, POOLED
 from ehrdrift.analyses.adaptation.splits import Splits
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.measuring import (
+    LEVEL,
     Measured,
     difference_columns,
     level_columns,
@@ -29,7 +30,7 @@ Levels = dict[tuple[Arm, int], Measured]
 INTERVAL, JOINT = ("estimate", "lower", "upper"), ("joint_lower", "joint_upper")
 COLUMNS = {
     "comparison": (*Arm._fields, "metric", *INTERVAL, *JOINT, "period"),
-    "metrics": (*Arm._fields, "period", "metric", "n", "positives", *INTERVAL),
+    "metrics": (*Arm._fields, "period", "metric", "n", "positives", *LEVEL),
     "shift": ("period", "metric", *INTERVAL, *JOINT),
     "search": ("params", "validation_loss", "chosen"),
     "sweep": (*Arm._fields, "penalty", "validation_loss", "chosen", "metric", "estimate"),
@@ -37,6 +38,7 @@ COLUMNS = {
     "errors": (
         *(*Arm._fields, "period", "threshold"),
         *("sensitivity", "specificity", "false_alarms", "misses"),
+        *("shown_false_alarms", "shown_misses"),
     ),
 }
 

@@ -8,11 +8,13 @@ from scipy.special import expit
 
 from ehrdrift.analyses.counted import Counted
 from ehrdrift.analyses.decay.periods import ByPeriod
-from ehrdrift.analyses.measuring import Measurer, difference_columns
+from ehrdrift.analyses.measuring import LEVEL, Measurer, difference_columns
 from ehrdrift.analyses.reference import REFERENCE
+from ehrdrift.analyses.scorer import Denominator
 from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Index
 from ehrdrift.stats.metric import Floats
+from ehrdrift.stats.rounding import rounded_share
 
 Row = dict[str, Any]
 MOST_BINS, OUTCOMES_A_BIN = 10, 25
@@ -26,12 +28,14 @@ def calibration_rows(model: ByPeriod) -> Iterator[Row]:
         ordered = np.sort(risks)
         shares = np.arange(1, count) / count * ordered.sum()
         bins = np.searchsorted(ordered[np.searchsorted(ordered.cumsum(), shares)], risks)
+        repeats = len(rows) / len(distinct(rows))
         for members in (bins == each for each in np.unique(bins)):
             yield {
                 "period": period,
                 "patients": len(distinct(model.cohort.patient[rows[members]])),
                 "predicted": risks[members].mean(),
                 "observed": labels[members].mean(),
+                "shown_observed": rounded_share(labels[members].mean(), members.sum() / repeats),
             }
 
 
@@ -40,19 +44,18 @@ def net_benefit_rows(model: ByPeriod) -> Iterator[Row]:
     highest = min(4 * np.nanmean(model.cohort.label, dtype=np.float64), 0.8)
     thresholds = np.unique([float(f"{step * highest / 20:.2g}") for step in range(1, 21)])
     odds = thresholds / (1 - thresholds)
-    for period, _, labels, risks in _risks(model):
+    for period, rows, labels, risks in _risks(model):
         caught, false = (
             (side.sum() - np.searchsorted(np.sort(risks[side]), thresholds)) / len(risks)
             for side in (labels, ~labels)
         )
-        benefits = caught - odds * false, labels.mean() - odds * (1 - labels.mean())
-        for threshold, own, of_all in zip(thresholds, *benefits, strict=True):
-            yield {
-                "period": period,
-                "threshold": threshold,
-                "net_benefit": own,
-                "treat_all": of_all,
-            }
+        exact = {"net_benefit": (caught, false), "treat_all": (labels.mean(), 1 - labels.mean())}
+        curves = {"threshold": thresholds}
+        for name, shares in exact.items():
+            gain, loss = (rounded_share(share, len(distinct(rows))) for share in shares)
+            curves |= {name: shares[0] - odds * shares[1], f"shown_{name}": gain - odds * loss}
+        for point in zip(*curves.values(), strict=True):
+            yield {"period": period} | dict(zip(curves, point, strict=True))
 
 
 def error_rows(model: ByPeriod) -> Iterator[Row]:
@@ -66,7 +69,7 @@ def error_rows(model: ByPeriod) -> Iterator[Row]:
     before = measure(model.labelled[REFERENCE], RATES).metrics
     for period in model.compared:
         after = measure(model.labelled[period], RATES).metrics
-        cases = after["timely_prevalence"].values
+        cases, stays = after["timely_prevalence"].values, after["timely_prevalence"].denominator
         for kind, name, share in (
             ("misses", RATES[0], cases),
             ("false alerts", RATES[1], 1 - cases),
@@ -74,7 +77,10 @@ def error_rows(model: ByPeriod) -> Iterator[Row]:
             fall = before[name].values - after[name].values
             extra = after[name].derive(1000 * share * fall, before[name])[0]
             level = float(1000 * (share * (1 - after[name].values))[0, 0])
-            yield {"period": period, "error": kind, "per_1000": level} | difference_columns(extra)
+            exact = list(difference_columns(extra).values())
+            shown = Denominator(stays.total if stays else 0, 1000, 1000).shown(*exact)
+            row = {"period": period, "error": kind, "per_1000": level}
+            yield row | dict(zip(LEVEL, exact + shown, strict=True))
 
 
 def _risks(model: ByPeriod) -> Iterator[tuple[str, Index, np.ndarray, Floats]]:

@@ -13,7 +13,7 @@ from ehrdrift.analyses.decay.periods import ByPeriod
 from ehrdrift.analyses.decay.timely import stay_rows, timely_roc_rows
 from ehrdrift.analyses.decay.verdicts import verdict_rows
 from ehrdrift.analyses.evidence import EVERYONE, Evidence
-from ehrdrift.analyses.measuring import level_columns
+from ehrdrift.analyses.measuring import LEVEL, level_columns
 from ehrdrift.analyses.reference import REFERENCE
 from ehrdrift.analyses.scorer import Scorer
 from ehrdrift.arrays import distinct
@@ -22,7 +22,7 @@ from ehrdrift.stats.alerts import TIMELY_SENSITIVITY
 Row = dict[str, Any]
 CELL, INTERVAL = ("model", "period", "subgroup", "metric"), ("estimate", "lower", "upper")
 COLUMNS = {
-    "metrics": (*CELL, "n", "positives", *INTERVAL),
+    "metrics": (*CELL, "n", "positives", *LEVEL),
     "verdicts": (
         *(*CELL, *INTERVAL, "verdict", "value", "reference_value"),
         *(
@@ -40,11 +40,14 @@ COLUMNS = {
         *("reference_unscored", "reference_unscored_patients"),
     ),
     "case_mix": ("model", "period", "part", *INTERVAL),
-    "calibration": ("model", "period", "patients", "predicted", "observed"),
-    "net_benefit": ("model", "period", "threshold", "net_benefit", "treat_all"),
-    "errors": ("model", "period", "error", "per_1000", *INTERVAL),
+    "calibration": ("model", "period", "patients", "predicted", "observed", "shown_observed"),
+    "net_benefit": (
+        *("model", "period", "threshold", "net_benefit", "treat_all"),
+        *("shown_net_benefit", "shown_treat_all"),
+    ),
+    "errors": ("model", "period", "error", "per_1000", *LEVEL),
     "stays": ("model", "period", "result", "stays", "patients"),
-    "timely_roc": ("model", "period", "false_alert_rate", "sensitivity"),
+    "timely_roc": ("model", "period", "false_alert_rate", "sensitivity", "shown_sensitivity"),
     "pairs": ("first", "second", "period", "metric", "n", *INTERVAL),
 }
 

@@ -12,10 +12,12 @@ from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
 from ehrdrift.features.block import Block
 from ehrdrift.features.entries import Column
 from ehrdrift.features.stacking import in_runs
+from ehrdrift.stats.rounding import rounded_share
 
 COLUMNS = (
     *("group", "feature", "detail", "kind", "cut", "share_of_cases", "share_of_others"),
     *("cases_inside", "cases_outside", "others_inside", "others_outside"),
+    *("shown_share_of_cases", "shown_share_of_others"),
 )
 SCREENED_CASES, SCREENED_OTHERS = 3000, 9000
 MOST_SUSPECTS = 25  # of one group, so that a block of leaks does not take long
@@ -83,7 +85,8 @@ class LeakCheck:
                 shares = inside[self.is_case].mean(), inside[self.cohort.label == 0].mean()
                 facts = (*view.names[found.column][:2], found.kind, found.cut, *shares)
                 counts = (cases_in, cases_out, others_in, others_out)
-                yield dict(zip(COLUMNS[1:], (*facts, *counts), strict=True))
+                shown = map(rounded_share, shares, (self.totals.cases, self.totals.others))
+                yield dict(zip(COLUMNS[1:], (*facts, *counts, *shown), strict=True))
 
     def _rows_of(self, found: Giveaway, cells: Cells) -> Mask:
         if compare := COMPARISONS.get(found.kind):

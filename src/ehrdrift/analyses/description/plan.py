@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch
+from ehrdrift.analyses.batches import Batch, code_columns
 from ehrdrift.study.study import Study
 
 TABLES = ("periods", "characteristics", "breakdown", "groups", "commonest", "leaks", "rows")
@@ -22,5 +22,6 @@ def arguments(study: Study) -> dict[str, Any]:
         "describe": study.describe,
         "describe_by": study.describe_by,
         "groups": groups,
+        "code_columns": code_columns(study),
         "absent": study.absent_groups,
     }

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ehrdrift.analyses.description.disclosure import Disclosure
 from ehrdrift.analyses.description.variables import Variable, count_distinct
 from ehrdrift.cohorts.cohort import Index
+from ehrdrift.stats.rounding import PRINTED_BASE, rounded_share
 
 Row = dict[str, Any]
 KNOWN_LEVELS = 2  # of the outcome: yes and no
@@ -28,18 +28,16 @@ class Strata:
             for index in np.flatnonzero(self.size)
         }
 
-    def sizes(self, disclosure: Disclosure) -> Iterator[Row]:
-        about = {"characteristic": "Size", "shareable": disclosure.admit(*self.by)}
+    def sizes(self) -> Iterator[Row]:
+        about = {"characteristic": "Size"}
         patients = count_distinct(self.stratum, self.patient)
         for index, keys in self.keys.items():
             yield keys | about | {"n": self.size[index], "patients": patients[index]}
 
-    def levels(
-        self, variable: Variable, disclosure: Disclosure, among_known: bool = False
-    ) -> Iterator[Row]:
+    def levels(self, variable: Variable, among_known: bool = False) -> Iterator[Row]:
         if variable in self.by:
             return
-        about = {"characteristic": variable.name, "shareable": disclosure.admit(*self.by, variable)}
+        about = {"characteristic": variable.name}
         width = len(variable.levels) + 1
         cell, cells = self.stratum * width + variable.codes, len(self.size) * width
         counts = np.bincount(cell, minlength=cells).reshape(-1, width)
@@ -48,11 +46,12 @@ class Strata:
             n, known = counts[index, code], among_known and code < KNOWN_LEVELS
             total = counts[index, :KNOWN_LEVELS].sum() if known else self.size[index]
             found = {"level": level, "n": n, "patients": patients[index, code]}
-            yield keys | about | found | {"share": n / total if total else np.nan}
+            share = n / total if total else np.nan
+            shown = rounded_share(share, total, PRINTED_BASE)
+            yield (keys | about | found | {"share": share, "shown_share": shown})
 
-    def means(self, variable: Variable, disclosure: Disclosure) -> Iterator[Row]:
-        # All of a variable's means share it, so each table of them is tested against the others.
-        about = {"characteristic": variable.name, "shareable": disclosure.admit(*self.by, variable)}
+    def means(self, variable: Variable) -> Iterator[Row]:
+        about = {"characteristic": variable.name}
         numbers = pd.Series(variable.numbers).dropna()
         stratum = self.stratum[numbers.index]
         patients = count_distinct(stratum, self.patient[numbers.index])

@@ -12,8 +12,10 @@ from ehrdrift.analyses.description.breakdown import breakdown
 from ehrdrift.analyses.description.features import feature_tables
 from ehrdrift.analyses.description.variables import Variable, count_distinct
 from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.analyses.withholding import CodeColumns, mark_withheld, withheld_levels
 from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import Cohort, Rows
+from ehrdrift.identifiers import WITHHELD
 from ehrdrift.sources.records import Records
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.study.calendar import add_months
@@ -26,16 +28,21 @@ def summarise(
     describe: list[str] | None,
     describe_by: list[str],
     groups: list[tuple[str, str | None]],
+    code_columns: CodeColumns,
     absent: list[str],
 ) -> dict[str, pd.DataFrame]:
     characteristics = list(_cohort_rows(evidence.cohort))
     with evidence.open_records() as records:
         described = [
-            Variable.of_values(name, attribute_values(records, name, "describe"))
+            _described(records, name)
             for name in (records.usual_attributes() if describe is None else describe)
         ]
         by_stratum = breakdown(records, evidence.cohort, described, describe_by)
-        names, source_rows = _names(records), _source_rows(records)
+        features = feature_tables(evidence, dict(groups), absent, _names(records))
+        features, source_rows = (
+            mark_withheld(records, code_columns, features),
+            _source_rows(records),
+        )
     for variable in described:
         characteristics += _variable_rows(variable, evidence.cohort)
     return {
@@ -45,9 +52,16 @@ def summarise(
             columns=["characteristic", "level", "samples", "patients", "mean", "sd"],
         ),
         "breakdown": by_stratum,
-        **feature_tables(evidence, dict(groups), absent, names),
+        **features,
         "rows": source_rows,
     }
+
+
+def _described(records: Records, name: str) -> Variable:
+    variable = Variable.of_values(name, attribute_values(records, name, "describe"))
+    return variable.renamed(
+        dict.fromkeys(withheld_levels(records, name, variable.levels), WITHHELD)
+    )
 
 
 def _names(records: Records) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What a cohort is described by, as arrays with one element a row."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -48,17 +48,15 @@ class Variable:
         levels = ["yes", "no", "unknown"] if unknown.any() else ["yes", "no"]
         return cls("Outcome", levels, np.where(unknown, 2, label == 0))
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """Levels that get the same name become one."""
+        places, levels = pd.factorize(pd.Index([names.get(own, own) for own in self.levels]))
+        codes = np.append(places, len(levels))[self.codes]
+        return type(self)(self.name, list(levels), codes, self.numbers)
+
     def take(self, rows: Index) -> Self:
         numbers = None if self.numbers is None else self.numbers[rows]
         return type(self)(self.name, self.levels, self.codes[rows], numbers)
-
-
-def cross(variables: Iterable[Variable], rows: Index) -> Index:
-    """Number from 0 the combinations of levels that the rows hold."""
-    cell = np.zeros(len(rows), dtype=np.intp)
-    for variable in variables:
-        cell = pd.factorize(cell * (len(variable.levels) + 1) + variable.codes[rows])[0]
-    return cell
 
 
 def count_distinct(cell: Index, member: Index, cells: int = 0) -> Index:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ehrdrift.analyses.diagnosis.changes import Change
 from ehrdrift.analyses.diagnosis.sample import Sample
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Index
+from ehrdrift.stats.rounding import BASE, blurred, rounded, rounded_share
 
 FEW_VALUES = 12  # with no more than these, quartiles hide a change and a mean shows it
 OUTCOMES = {"with the outcome": 1, "without the outcome": 0}
@@ -16,6 +17,8 @@ OUTCOMES = {"with the outcome": 1, "without the outcome": 0}
 
 class Level(NamedTuple):
     estimate: float
+    shown_estimate: float
+    """From rounded counts, for the shareable files."""
     patients: int
     """The fewest that it, or its complement, rests on. A complement of nobody does not count.
 
@@ -50,12 +53,15 @@ def gauge(sample: Sample, changes: list[Change]) -> Gauge:
     def read(rows: Index) -> Level:
         rows = rows[~np.isnan(values[rows])]
         if not len(rows):
-            return Level(np.nan, 0)
+            return Level(np.nan, np.nan, 0)
         lower, median, upper = np.quantile(values[rows], [0.25, 0.5, 0.75], method="nearest")
         if coarse:
             patients = _share(sample, rows, values[rows] == median).patients
-            return Level(values[rows].mean(), patients)
-        return Level(median, sample.patients(rows), lower, upper)
+            # The mean of two values is a share in disguise.
+            mean, least, span = values[rows].mean(), recorded.min(), np.ptp(recorded) or 1
+            shown = least + span * rounded_share((mean - least) / span, len(rows))
+            return Level(mean, blurred(shown), patients)
+        return Level(median, blurred(median), sample.patients(rows), lower, upper)
 
     return Gauge("mean" if coarse else "median", read)
 
@@ -90,7 +96,9 @@ def curves(sample: Sample, story: list[Change]) -> Iterator[dict[str, Any]]:
                 parts = {name: rows[sample.label[rows] == y] for name, y in OUTCOMES.items()}
             for series, own in parts.items():
                 named = {"series": series, "measure": measure, "period": each.label}
-                yield named | {"training": each.training} | read(own)._asdict()
+                level = read(own)
+                shown = {"shown_lower": blurred(level.lower), "shown_upper": blurred(level.upper)}
+                yield named | {"training": each.training} | level._asdict() | shown
 
 
 def _share_holding(sample: Sample, rows: Index, holders: Index) -> Level:
@@ -99,7 +107,8 @@ def _share_holding(sample: Sample, rows: Index, holders: Index) -> Level:
     patients = sample.patients(own)
     others = sample.patients(rows[: 8 * (patients + FEWEST_PATIENTS)]) - patients
     if others >= max(patients, FEWEST_PATIENTS):
-        return Level(len(own) / len(rows), patients or others)
+        share = len(own) / len(rows)
+        return Level(share, rounded_share(share, len(rows)), patients or others)
     return _share(sample, rows, np.isin(rows, own))
 
 
@@ -109,18 +118,19 @@ def _share(sample: Sample, rows: Index, held: NDArray[np.bool_]) -> Level:
 
 def _count(sample: Sample, rows: Index, counts: NDArray[Any], most: int) -> Level:
     if not len(rows):
-        return Level(np.nan, 0)
+        return Level(np.nan, np.nan, 0)
     sides = (sample.patients(rows[counts > 0]), sample.patients(rows[counts < most]))
-    return Level(float(counts.mean()), min(filter(None, sides)))
+    shown = rounded(counts.sum(), BASE) / max(rounded(len(rows), BASE), BASE)
+    return Level(float(counts.mean()), shown, min(filter(None, sides)))
 
 
 def _written(level: Level, measure: str, quartiles: bool) -> str:
     if measure == "share":
-        return f"{_digits(100 * level.estimate)}%"
+        return f"{_digits(100 * level.shown_estimate)}%"
     if measure == "mean" or not quartiles:
-        return _digits(level.estimate)
+        return _digits(level.shown_estimate)
     return f"{_digits(level.estimate)} (quartiles {_digits(level.lower)} to {_digits(level.upper)})"
 
 
 def _digits(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+    return f"{blurred(value):,.0f}" if abs(value) >= 100 else f"{value:z.3g}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch, baseline, fits_to_train, fixed
+from ehrdrift.analyses.batches import Batch, baseline, code_columns, fits_to_train, fixed
 from ehrdrift.study.models import Training
 from ehrdrift.study.study import Study
 
@@ -30,4 +30,4 @@ def _stand_in_fits(training: Training) -> int:
 
 
 def arguments(study: Study) -> dict[str, Any]:
-    return {}
+    return {"code_columns": code_columns(study)}

@@ -8,6 +8,7 @@ import pandas as pd
 from ehrdrift import storage
 from ehrdrift.analyses.diagnosis.results import Examination, Row
 from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.analyses.withholding import CodeColumns, mark_withheld
 from ehrdrift.study.analyses import Margins
 
 HARM = ("impact", "lower", "upper", "risk_factor", "harm", "basis")
@@ -20,13 +21,13 @@ COLUMNS = {
     "stories": ("model", "story", "group", "kind", *DATES, "features", "appeared", *HARM),
     "curves": (
         *("model", "story", "series", "measure", "period", "training"),
-        *("estimate", "lower", "upper", "patients"),
+        *("estimate", "lower", "upper", "patients", "shown_estimate", "shown_lower", "shown_upper"),
     ),
     "models": ("model", "features", "screened", "units", "period", "examined", "fidelity"),
 }
 
 
-def summarise(evidence: Evidence) -> dict[str, pd.DataFrame]:
+def summarise(evidence: Evidence, code_columns: CodeColumns) -> dict[str, pd.DataFrame]:
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     margins = evidence.evaluation.margins
     for model, batches in evidence.fits.items():
@@ -37,7 +38,9 @@ def summarise(evidence: Evidence) -> dict[str, pd.DataFrame]:
         tables["models"].append({"model": model} | found.overview)
         for name, rows in {"findings": findings, "stories": stories, "curves": curves}.items():
             tables[name] += (row | {"model": model, "story": number[row["story"]]} for row in rows)
-    return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
+    frames = {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
+    with evidence.open_records() as records:
+        return mark_withheld(records, code_columns, frames)
 
 
 def _ranked(rows: list[Row], margins: Margins) -> list[Row]:

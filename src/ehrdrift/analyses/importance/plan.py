@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ehrdrift.analyses.batches import Batch, baseline, fixed
+from ehrdrift.analyses.batches import Batch, baseline, code_columns, fixed
 from ehrdrift.study.study import Study
 
 TABLES = ("features", "bands", "distributions")
@@ -22,4 +22,4 @@ def blocks(study: Study) -> list[str]:
 
 def arguments(study: Study) -> dict[str, Any]:
     assert study.analyses.importance
-    return {"features": study.analyses.importance.features}
+    return {"features": study.analyses.importance.features, "code_columns": code_columns(study)}

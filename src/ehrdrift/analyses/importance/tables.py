@@ -9,10 +9,12 @@ import pandas as pd
 from ehrdrift import storage
 from ehrdrift.analyses.evidence import Evidence
 from ehrdrift.analyses.importance.contributions import Contributions
+from ehrdrift.analyses.withholding import CodeColumns, mark_withheld
 from ehrdrift.arrays import distinct
 from ehrdrift.cohorts.cohort import FEWEST_PATIENTS, Cohort, Index
 from ehrdrift.features.block import Block
 from ehrdrift.stats.metric import Floats
+from ehrdrift.stats.rounding import blurred, rounded_share
 
 Row = dict[str, Any]
 BANDS = 5
@@ -23,11 +25,14 @@ COLUMNS = {
     "bands": (*FEATURE, "position", "patients", *SPREAD),
     "distributions": (
         *(*FEATURE, "period", "training", "recorded", "patients", "patients_without", *SPREAD),
+        *(f"shown_{name}" for name in ("recorded", *SPREAD)),
     ),
 }
 
 
-def summarise(evidence: Evidence, features: int) -> dict[str, pd.DataFrame]:
+def summarise(
+    evidence: Evidence, features: int, code_columns: CodeColumns
+) -> dict[str, pd.DataFrame]:
     cohort = evidence.cohort
     blocks = {
         key: Block.from_shards(paths, cohort.patient) for key, paths in evidence.blocks.items()
@@ -48,7 +53,9 @@ def summarise(evidence: Evidence, features: int) -> dict[str, pd.DataFrame]:
                 "distributions": _distribution_rows(cohort, values),
             }.items():
                 tables[table] += (dict(zip(FEATURE, named, strict=True)) | row for row in rows)
-    return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
+    frames = {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
+    with evidence.open_records() as records:
+        return mark_withheld(records, code_columns, frames)
 
 
 def _largest_first(
@@ -84,13 +91,17 @@ def _distribution_rows(cohort: Cohort, values: Floats) -> Iterator[Row]:
     for index, period in enumerate(cohort.periods):
         rows = np.flatnonzero(cohort.period == index)
         absent = np.isnan(values[rows])
+        spread = _spread(values[rows[~absent]])
         yield {
             "period": period.label,
             "training": period.training,
             "recorded": 1 - absent.mean(),
             "patients": _patients(cohort, rows[~absent]),
             "patients_without": _patients(cohort, rows[absent]),
-        } | _spread(values[rows[~absent]])
+            **spread,
+            "shown_recorded": rounded_share(1 - absent.mean(), len(rows)),
+            **{f"shown_{name}": blurred(value) for name, value in spread.items()},
+        }
 
 
 def _patients(cohort: Cohort, rows: Index) -> int:

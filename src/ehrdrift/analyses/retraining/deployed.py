@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from ehrdrift.analyses.measuring import Measurer, metric_named
+from ehrdrift.analyses.measuring import Level, Measurer, metric_named
 from ehrdrift.analyses.predictions import Predictions
 from ehrdrift.cohorts.cohort import Cohort, Index, Rows
 from ehrdrift.stats.estimates import Estimates
@@ -31,7 +31,7 @@ class Deployed:
         """Policies often hold the same model in a period, which is then measured once."""
         return Measurer(self.cohort, self.predictions, self.evaluation)
 
-    def measured(self, rows: Index, names: Collection[str]) -> dict[str, Estimates]:
+    def measured(self, rows: Index, names: Collection[str]) -> dict[str, Level]:
         found = self._measure(rows, names).metrics
         return {name: found[name][0] for name in names}
 

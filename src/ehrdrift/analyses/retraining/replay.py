@@ -7,11 +7,11 @@ from pathlib import Path as File
 
 from ehrdrift import storage
 from ehrdrift.analyses.evidence import Evidence
+from ehrdrift.analyses.measuring import Level
 from ehrdrift.analyses.retraining.deployed import Deployed
 from ehrdrift.analyses.retraining.fits import Updates
 from ehrdrift.analyses.retraining.plan import PART, batch_name
 from ehrdrift.analyses.retraining.steps import Steps
-from ehrdrift.stats.estimates import Estimates
 from ehrdrift.study.retraining import Policy
 
 
@@ -21,7 +21,7 @@ class Path:
 
     policy: Policy
     updates: list[int]
-    levels: dict[str, list[Estimates]]
+    levels: dict[str, list[Level]]
     """By metric, one for each period after the training window."""
 
     @property

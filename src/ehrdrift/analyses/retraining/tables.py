@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ehrdrift.analyses.evidence import Evidence
-from ehrdrift.analyses.measuring import difference_columns, level_columns
+from ehrdrift.analyses.measuring import LEVEL, difference_columns, level_columns
 from ehrdrift.analyses.retraining import advice, windows
 from ehrdrift.analyses.retraining.backtest import Backtest
 from ehrdrift.analyses.retraining.plan import SAME_SIZE, sized_down
@@ -18,7 +18,7 @@ from ehrdrift.study.retraining import Retraining
 Row = dict[str, Any]
 INTERVAL = ("estimate", "lower", "upper")
 COLUMNS = {
-    "steps": ("model", "policy", "period", "metric", *INTERVAL, "updated"),
+    "steps": ("model", "policy", "period", "metric", *LEVEL, "updated"),
     "policies": (
         "model",
         "policy",
@@ -32,8 +32,15 @@ COLUMNS = {
     "now": ("model", "period", "answer", "policy", "metric", *INTERVAL, "only_live"),
     "sources": ("model", "source", "metric", *INTERVAL),
     "matrix": ("model", "trained_through", "period", "metric", "estimate"),
-    "windows": ("model", "trained_through", "period", "metric", *INTERVAL),
-    "roc": ("model", "trained_through", "period", "false_alert_rate", "sensitivity"),
+    "windows": ("model", "trained_through", "period", "metric", *LEVEL),
+    "roc": (
+        "model",
+        "trained_through",
+        "period",
+        "false_alert_rate",
+        "sensitivity",
+        "shown_sensitivity",
+    ),
 }
 
 
@@ -55,7 +62,7 @@ def summarise(evidence: Evidence, settings: dict[str, Any]) -> dict[str, pd.Data
         }
         backtest = Backtest.of(evidence.cohort, list(paths.values()))
         for table, rows in {
-            "steps": _step_rows(replay, paths, backtest),
+            "steps": _step_rows(replay, paths),
             "policies": advice.policy_rows(replay, paths, backtest),
             "now": advice.now_rows(replay, paths, backtest),
             "sources": _source_rows(replay, paths),
@@ -67,8 +74,8 @@ def summarise(evidence: Evidence, settings: dict[str, Any]) -> dict[str, pd.Data
     return {name: pd.DataFrame(tables[name], columns=COLUMNS[name]) for name in COLUMNS}
 
 
-def _step_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> Iterator[Row]:
-    for index, (policy, path) in enumerate(paths.items()):
+def _step_rows(replay: Replay, paths: dict[str, Path]) -> Iterator[Row]:
+    for policy, path in paths.items():
         for name in replay.evaluation.metrics:
             for position, step in enumerate(replay.cohort.later):
                 row = {
@@ -76,7 +83,7 @@ def _step_rows(replay: Replay, paths: dict[str, Path], backtest: Backtest) -> It
                     "period": replay.cohort.periods[step].label,
                     "metric": name,
                 }
-                level = level_columns(name, backtest.levels[name][position, index])
+                level = level_columns(name, path.levels[name][position])
                 yield row | level | {"updated": step in path.updates}
 
 

@@ -1,14 +1,12 @@
-"""Table 1 by period, by outcome and by site. The analysis has decided what may be shown."""
+"""Table 1 by period, by outcome and by site."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report.parts import Table
-from ehrdrift.report.words import joined
+from ehrdrift.report.small_cells import FEW, NOTE, count
 
-WHY = f"a number would rest on fewer than {FEWEST_PATIENTS} patients, or could give one away"
 OF_STAYS = (
     "This counts stays, not samples: each is described at its first sample, and has the outcome "
     "if any of its samples has."
@@ -23,48 +21,38 @@ def breakdown_tables(task: str, breakdown: pd.DataFrame) -> Iterator[Table]:
         of_site = rest.characteristic.isin(sites) & rest.level.notna() & (by == "period")
         yield _table(f"{task}, by {_in_words(by)}", by, sizes, rest[~of_site])
         for site, counts in rest[of_site].groupby("characteristic", sort=False):
-            yield _table(f"{task}, by period and {site}", by, sizes, counts, only=True)
+            yield _table(f"{task}, by period and {site}", by, sizes, counts)
 
 
 def _in_words(by: str) -> str:
     return "period and outcome" if by == "period+outcome" else by
 
 
-def _table(
-    subject: str, by: str, sizes: pd.DataFrame, rows: pd.DataFrame, only: bool = False
-) -> Table:
-    """With `only`, the table is of no use without its `rows`."""
-    caption = f"Who is in {subject}"
-    if not sizes.shareable.all() or (only and not rows.shareable.all()):
-        note = f"Hidden, because {WHY}. It is in description/breakdown.csv."
-        return Table(caption, [], [], note, folded=True)
-    counted, strata = sizes.counted.iloc[0], _strata(sizes)
-    columns = {counted.capitalize(): {s: f"{n:,}" for s, n in zip(strata, sizes.n, strict=True)}}
-    hidden = []
-    for stratum, row in zip(_strata(rows), rows.itertuples(), strict=True):
-        if not row.shareable:
-            hidden.append(row.characteristic)
-        elif pd.isna(row.level):
-            column = columns.setdefault(f"{row.characteristic}, mean (SD)", {})
-            column[stratum] = f"{row.mean:z.1f} ({row.sd:.1f})"
-        elif (row.characteristic, row.level) != ("Outcome", "no"):
-            share = f" ({row.share:.1%})" if row.n else ""
-            column = columns.setdefault(f"{row.characteristic}: {row.level}", {})
-            column[stratum] = f"{row.n:,}{share}"
+def _table(subject: str, by: str, sizes: pd.DataFrame, rows: pd.DataFrame) -> Table:
+    counted, sizes = sizes.counted.iloc[0], sizes[sizes.shareable]
+    strata = _strata(sizes)
+    columns = {
+        counted.capitalize(): dict(zip(strata, map(count, sizes.n, sizes.patients), strict=True))
+    }
+    # A level is named only if enough patients of some stratum hold it.
+    named = rows.groupby(["characteristic", "level"], dropna=False).shareable.transform("any")
+    for stratum, (_, row) in zip(_strata(rows[named]), rows[named].iterrows(), strict=True):
+        if pd.isna(row.level):
+            name, cell = f"{row.characteristic}, mean (SD)", f"{row['mean']:z.1f} ({row.sd:.1f})"
+        else:
+            name = f"{row.characteristic}: {row.level}"
+            cell = f"{count(row.n, row.patients)} ({row.share:.1%})"
+        if name != "Outcome: no":
+            columns.setdefault(name, {})[stratum] = cell if row.shareable else FEW
     notes = [OF_STAYS] if counted == "stays" else []
-    if {"Outcome: yes", "Outcome: unknown"} <= columns.keys():
+    if "Outcome: yes" in columns:
         notes.append("The share with the outcome is of those whose outcome is known.")
-    names = [
-        f"{name} (other than numbers)" if f"{name}, mean (SD)" in columns else name
-        for name in dict.fromkeys(hidden)
-    ]
-    if names:
-        notes.append(f"Hidden, because {WHY}: {joined(names)}.")
+    notes.append(f"{NOTE} Rows and columns that small are left out.")
     corner = {"period": "Period", "outcome": "Outcome", "period+outcome": "Period, outcome"}
     return Table(
-        caption,
+        f"Who is in {subject}",
         [corner.get(by, by), *columns],
-        [[name, *(column.get(name, "") for column in columns.values())] for name in strata],
+        [[name, *(column.get(name, FEW) for column in columns.values())] for name in strata],
         " ".join(notes),
         folded=True,
     )

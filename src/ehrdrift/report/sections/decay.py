@@ -11,7 +11,7 @@ from ehrdrift.report.headline import headline
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections import consequences, pairs, timely
 from ehrdrift.report.side_by_side import side_by_side
-from ehrdrift.report.small_cells import is_small
+from ehrdrift.report.small_cells import printed
 from ehrdrift.report.words import counted, joined, number, title, when, with_interval
 
 HEADING = "Decay over time"
@@ -63,7 +63,8 @@ def answers(task: TaskResults) -> Iterator[Answer]:
 
 def _unscored(model: Any) -> str:
     def samples(count: int, patients: int, where: str) -> str:
-        return f"{'a few' if patients < FEWEST_PATIENTS else f'{count:,}'} samples {where}"
+        few = patients < FEWEST_PATIENTS
+        return f"a few samples {where}" if few else f"about {printed(count):,} samples {where}"
 
     places = {
         "in the reference": (model.reference_unscored, model.reference_unscored_patients),
@@ -71,9 +72,8 @@ def _unscored(model: Any) -> str:
     }
     gaps = joined(samples(*counts, where) for where, counts in places.items() if counts[0])
     text = f"There is no score for {gaps}."
-    counts = pd.Series([model.never_scored, model.unscored_patients - model.never_scored])
-    if model.never_scored and not is_small(counts).any():
-        text += f" {model.never_scored:,} later patients never had one."
+    if model.never_scored >= FEWEST_PATIENTS:
+        text += f" About {printed(model.never_scored):,} later patients never had one."
     return f"{text} They are left out."
 
 

@@ -8,7 +8,7 @@ from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections.breakdown import breakdown_tables
-from ehrdrift.report.small_cells import count, hidden_parts, is_small
+from ehrdrift.report.small_cells import count, is_small, printed
 from ehrdrift.report.words import joined
 
 HEADING = "Cohorts and features"
@@ -21,11 +21,11 @@ def answers(task: TaskResults) -> Iterator[Answer]:
     if everyone.patients < FEWEST_PATIENTS:
         yield Answer("On what data?", f"Fewer than {FEWEST_PATIENTS} patients.")
         return
-    facts = {"samples": int(everyone.samples), "patients": int(everyone.patients)}
-    whose = f" from {facts['patients']:,} patients"
-    if facts["samples"] == facts["patients"]:  # also where the data has no patient ids
+    facts = {"samples": printed(everyone.samples), "patients": printed(everyone.patients)}
+    whose = f" from about {facts['patients']:,} patients"
+    if everyone.samples == everyone.patients:  # also where the data has no patient ids
         whose = ", each counted as one patient"
-    text = f"{facts['samples']:,} samples{whose}, {_span(periods)}."
+    text = f"About {facts['samples']:,} samples{whose}, {_span(periods)}."
     training = periods[periods.training].dropna(subset="labels_known")
     if len(task.tables) > 1 and len(training):
         deployable = max(training.labels_known.max(), periods[~periods.training].first_day.min())
@@ -62,7 +62,8 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         "Table 1. Who is in each cohort",
         ["", *names],
         [[label, *(column.get(label, "") for column in cells)] for label in labels],
-        note=f"Counts and shares are of samples. {small_cells.NOTE}",
+        note=f"Counts and shares are of samples. {small_cells.NOTE} A value that so few hold "
+        f"is left out, as is any beyond the {MOST_LEVELS} commonest.",
     )
     for task in tasks:
         yield from breakdown_tables(task.name, task.tables["description"]["breakdown"])
@@ -88,7 +89,10 @@ def exhibits(tasks: Sequence[TaskResults]) -> Iterator[Exhibit]:
         yield Table(
             f"The commonest features of {tasks[0].name}",
             ["Group", "Features"],
-            [[group, "; ".join(rows.name)] for group, rows in shown.groupby("group", sort=False)],
+            [
+                [group, "; ".join(rows.name.unique())]
+                for group, rows in shown.groupby("group", sort=False)
+            ],
             prose=True,
         )
 
@@ -106,28 +110,18 @@ def _span(periods: pd.DataFrame) -> str:
 
 def _characteristics(table: pd.DataFrame) -> dict[str, str]:
     everyone = table.iloc[0]
-    few = everyone.patients < FEWEST_PATIENTS
-    cells = {"Samples": count(everyone.samples, few), "Patients": count(everyone.patients, few)}
+    cells = {
+        name.capitalize(): count(everyone[name], everyone.patients)
+        for name in ("samples", "patients")
+    }
     for name, rows in table.iloc[1:].groupby("characteristic", sort=False):
-        commonest = rows[~is_small(rows.patients)].nlargest(MOST_LEVELS, "samples").index
-        hidden = _hidden_levels(rows) | ~rows.index.isin(commonest)
-        for _, row in rows[~hidden].iterrows():
+        commonest = rows[rows.patients >= FEWEST_PATIENTS].nlargest(MOST_LEVELS, "samples")
+        for _, row in commonest.sort_index().iterrows():
             if pd.notna(row["mean"]):
                 cells[f"{name}, mean (SD)"] = f"{row['mean']:.1f} ({row.sd:.1f})"
             else:
-                cells[f"{name}: {row.level}"] = count(row.samples, False, everyone.samples)
-        if hidden.any():
-            cells[f"{name}: other"] = small_cells.HIDDEN
+                cells[f"{name}: {row.level}"] = count(row.samples, row.patients, everyone.samples)
     return cells
-
-
-def _hidden_levels(rows: pd.DataFrame) -> pd.Series:
-    small = is_small(rows.patients)
-    # A mean is shown without its count, so it gives no other count away.
-    hidden = hidden_parts(rows.patients.where(rows["mean"].isna() | small, 0))
-    # The table of periods tells how many are labelled, so either label gives the other away.
-    labelled = (rows.characteristic == "Outcome") & (rows.level != "unknown")
-    return hidden | (labelled & small[labelled].any())
 
 
 def _feature_counts(groups: pd.DataFrame) -> list[str]:

@@ -58,7 +58,7 @@ def _sentence(story: Any, own: pd.DataFrame) -> str:
 def _facts(story: Any, own: pd.DataFrame) -> dict[str, Any]:
     facts = {key: getattr(story, key) for key in (*STORY_FACTS, "basis")}
     facts["factor"] = own.factor.iloc[0]
-    named = own[own.patients >= FEWEST_PATIENTS].feature[:LISTED]
+    named = words.nameable(own)[:LISTED]
     known = {key: None if pd.isna(value) else value for key, value in facts.items()}
     return known | {"count": len(own), "features": list(named)}
 

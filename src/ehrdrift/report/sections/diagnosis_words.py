@@ -19,9 +19,17 @@ def members(findings: pd.DataFrame, story: Any) -> pd.DataFrame:
 def name(finding: Any) -> str:
     if finding.patients < FEWEST_PATIENTS:
         return f"a rare value in {finding.group}"
+    if finding.withheld == "feature":
+        return f"a withheld value in {finding.group}"
     if finding.aspect == "category":
         return f"{finding.feature} = {finding.detail}"
     return str(finding.feature)
+
+
+def nameable(findings: pd.DataFrame) -> pd.Series:
+    return findings[
+        (findings.patients >= FEWEST_PATIENTS) & (findings.withheld != "feature")
+    ].feature
 
 
 def evidence(finding: Any) -> str:
@@ -42,7 +50,7 @@ def headline(story: Any, own: pd.DataFrame) -> str:
 
 
 def examples(story: Any, own: pd.DataFrame) -> str:
-    named = own[(own.patients >= FEWEST_PATIENTS) & (own.kind == story.kind)].feature[:EXAMPLES]
+    named = nameable(own[own.kind == story.kind])[:EXAMPLES]
     return f"such as {joined(named)}" if len(named) else ""
 
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ehrdrift.cohorts.cohort import FEWEST_PATIENTS
 from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections.consequences import threshold_rule
 from ehrdrift.report.words import when
+from ehrdrift.stats.rounding import rounded_share
 
 PAIRS = (("caught", "missed"), ("false alert", "quiet"))
 
 
 def answers(task: TaskResults, model: str) -> Iterator[Answer]:
     stays = task.tables["decay"]["stays"]
-    counts = _counts(stays[stays.model == model]).dropna()
+    counts = _by_period(stays[stays.model == model], "stays")
     if len(counts) > 1:
         rule = threshold_rule(task, model)
         first, last = (_rates(period, row) for period, row in counts.iloc[[0, -1]].iterrows())
@@ -23,7 +23,8 @@ def answers(task: TaskResults, model: str) -> Iterator[Answer]:
 
 
 def _rates(period: object, row: pd.Series) -> str:
-    caught, false = (row[part] / (row[part] + row[rest]) for part, rest in PAIRS)
+    totals = {part: row[part] + row[rest] for part, rest in PAIRS}
+    caught, false = (rounded_share(row[part] / total, total) for part, total in totals.items())
     return (
         f"In {when(period)}, {caught:.0%} of cases were alerted before their onset, and "
         f"{false:.0%} of other stays had a false alert."
@@ -38,28 +39,19 @@ def exhibits(task: TaskResults) -> Iterator[Exhibit]:
         "before the onset. A late alert is a miss.",
     )
     for model, rows in task.tables["decay"]["stays"].groupby("model", sort=False):
-        counts = _counts(rows)
+        counts, patients = _by_period(rows, "stays"), _by_period(rows, "patients")
         yield Table(
             f"Timely counts of stays for {task.name}, {model}",
             ["Period", *(name.capitalize() for name in counts.columns)],
             [
-                [str(period), *(small_cells.count(cell, pd.isna(cell)) for cell in row)]
-                for period, row in counts.iterrows()
+                [period, *map(small_cells.count, counts.loc[period], patients.loc[period])]
+                for period in counts.index
             ],
-            note="Counts are means over the refits. A pair is hidden if either rests on fewer "
-            f"than {FEWEST_PATIENTS} patients.",
+            note=f"These are means over the refits. {small_cells.NOTE}",
             folded=True,
         )
 
 
-def _counts(rows: pd.DataFrame) -> pd.DataFrame:
-    """Periods by results, without those that are small or would give a small one away."""
+def _by_period(rows: pd.DataFrame, values: str) -> pd.DataFrame:
     order = {"index": rows.period.unique(), "columns": [name for pair in PAIRS for name in pair]}
-    stays, patients = (
-        rows.pivot(index="period", columns="result", values=values).reindex(**order)
-        for values in ("stays", "patients")
-    )
-    for pair in map(list, PAIRS):
-        few = (patients[pair] > 0) & (patients[pair] < FEWEST_PATIENTS)
-        stays.loc[few.any(axis=1), pair] = None
-    return stays
+    return rows.pivot(index="period", columns="result", values=values).reindex(**order)
