@@ -1,7 +1,9 @@
 """A short account of how the numbers were made, written from the study file."""
 
+from ehrdrift.identifiers import WITHHELD
 from ehrdrift.registry import ALERT_METRICS
 from ehrdrift.report.words import joined
+from ehrdrift.stats.rounding import BASE
 from ehrdrift.study.study import Study
 from ehrdrift.study.tasks import BaseTask, ColumnTask, LabelFileTask
 
@@ -20,7 +22,11 @@ def methods(study: Study) -> list[str]:
             f"{settings.seeds} seeds on the same 15% of each period, with intervals from "
             f"{study.bootstraps:,} paired bootstrap replicates and the variance between seeds."
         )
-    return sentences + _departures(study)
+    rounding = (
+        "To protect patients, rates such as sensitivity, and the curves, are computed from counts "
+        f"rounded to the nearest {BASE}, and a value that may identify someone reads {WITHHELD}."
+    )
+    return [*sentences, *_departures(study), rounding]
 
 
 def _task(name: str, task: BaseTask) -> str:
