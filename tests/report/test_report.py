@@ -114,7 +114,7 @@ def test_values_are_escaped_and_every_figure_is_inside_the_page(broken):
     assert "<script" not in html
     assert "sex: &lt;script&gt;" in html
     assert "sex: =SUM(A1)" in html
-    pictures = list(broken.output.rglob("*.png"))
+    pictures = list(broken.output.glob("figures/**/*.png"))
     assert html.count("<img") == len(pictures) >= 10
     assert all(picture.with_suffix(".pdf").exists() for picture in pictures)
     assert "simulated" not in html
