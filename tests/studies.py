@@ -14,7 +14,6 @@ from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.block import Block
 from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.plan import Plan
-from ehrdrift.plan.publishing import publish
 from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.study.reading import validate_study
 from ehrdrift.tables import read_table
@@ -74,7 +73,6 @@ def run_study(folder, skip=("figures", "report"), **study):
     """Run every job but those of the rules in `skip`, into a new output under `folder`."""
     plan = Plan(validate_study({"output": mkdtemp(dir=folder)} | study), SCRIPTS)
     run_directly(plan.graph, lambda rule: rule.partition("_")[0] not in skip)
-    publish(plan.graph)
     return Run(plan)
 
 

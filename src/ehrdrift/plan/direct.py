@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from ehrdrift.errors import StudyError
 from ehrdrift.jobs import take_errors
 from ehrdrift.plan.graph import Graph
+from ehrdrift.plan.publishing import publish
 
 
 def run_directly(graph: Graph, wanted: Callable[[str], bool]) -> None:
@@ -27,3 +28,4 @@ def run_directly(graph: Graph, wanted: Callable[[str], bool]) -> None:
             runpy.run_path(str(script), {"snakemake": snakemake})
         except SystemExit as stop:
             raise StudyError("\n".join(take_errors(graph.layout.errors)) or str(stop)) from None
+    publish(graph)
