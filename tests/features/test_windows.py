@@ -1,6 +1,7 @@
 """A feature sees (t - w, t], and nothing that is known later."""
 
 import random
+import time
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ehrdrift.errors import StudyError
-from hospitals import BIRTH, frame, run_csv, run_events, seen, stay
+from feature_kinds import HOUR, KINDS, START, random_results, run_at
+from hospitals import BIRTH, DEATH, frame, run_csv, run_events, seen, stay
 
 NOW = pd.Timestamp("2015-03-10 10:00:30")
 STAY = stay(1, NOW, "2015-03-15 12:00")
@@ -143,6 +145,47 @@ def test_order_ids_shards_and_format_change_nothing(tmp_path):
     assert (
         result(run_csv(tmp_path, text, {"outcome": "long_stay"}, data, groups=groups)) == expected
     )
+
+
+@pytest.mark.parametrize("fewest", [1, 6], ids=["every moment", "crowded moments"])
+def test_a_sliding_window_gives_what_pairs_do(tmp_path, monkeypatch, fewest):
+    """Times are whole hours, so many events tie, and many lie on the end of an interval."""
+    rng, patients = np.random.default_rng(0), range(4)
+    events = random_results(rng, patients, (-40, 30), 60)
+    events += random_results(rng, patients, (-40, 30), 6, "DIAGNOSIS")
+    events += [(who, when - HOUR, code) for who, when, code, _ in events[::5]]  # with no number
+    events += [(who, "1950-01-01", BIRTH) for who in patients]
+    events += [event for who in patients for event in stay(who, START, START + 20 * HOUR)]
+    events += [(0, None, "GENDER//F"), (0, START, "LAB//bare")]
+    moments = [(who, START + h * HOUR) for who in patients for h in range(0, 28, 1 + 3 * who)]
+    paired = run_at(tmp_path, events, moments, KINDS)
+    monkeypatch.setattr("ehrdrift.features.visible.FEWEST_TO_SLIDE", fewest)
+    monkeypatch.setattr("ehrdrift.features.visible.WORK_IN_A_BATCH", 200)
+    slid = run_at(tmp_path, events, moments, KINDS)
+    for group in KINDS:
+        pd.testing.assert_frame_equal(slid.features(group), paired.features(group), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("window", "held"), [("24h", 8640), ("all", np.inf)])
+def test_a_prediction_at_each_of_many_measurements_is_quick(tmp_path, window, held):
+    """Pairing each prediction with each event that it sees takes far longer."""
+    last = np.arange(30_000)
+    times = NOW + pd.to_timedelta(10 * last, "s")
+    events = [*STAY, (2, NOW, DEATH), *((1, t, "LAB//a", n) for n, t in enumerate(times))]
+    group = LABS | {"window": window, "values": ["first", "median", "sd", "slope"]}
+    task, start = {"outcome": "death", "every": "measurement"}, time.process_time()
+    run = run_events(tmp_path, events, task, {"midnight": "exact"}, groups={"g": group})
+    assert time.process_time() - start < 12
+    first = np.maximum(last + 1 - held, 0)
+    expected = {
+        "first": first,
+        "median": (first + last) / 2,
+        "sd": np.where(last, np.sqrt(((last - first + 1) ** 2 - 1) / 12), np.nan),
+        "slope": np.where(last, 360, np.nan),
+    }
+    features = run.features("g")
+    for name, values in expected.items():
+        np.testing.assert_allclose(features["LAB//a", name], values, rtol=1e-6)
 
 
 def test_a_shard_may_be_empty(tmp_path):

@@ -11,6 +11,7 @@ MICROSECOND = timedelta(microseconds=1)
 # A patient's events grow with their predictions, so each moment costs as much as they have moments.
 WORK_IN_A_BATCH, LEAST_WORK = 1_000_000, 10
 MANY_MOMENTS = 50  # with fewer for every patient, joining by patient alone is quicker
+FEWEST_TO_SLIDE = 500  # moments of a patient in one window's length. With fewer, pairs are quicker
 MOST_PASSES = 2  # over the events. For more batches, storing what they see is quicker
 IN_ORDER = "PARTITION BY batch, subject_id ORDER BY prediction_time, sample"
 
@@ -30,12 +31,16 @@ class Visible:
         self._opens = (
             "'-infinity'::TIMESTAMP" if far == "all" else f"prediction_time - {literal(far)}"
         )
+        span = "0" if far == "all" else f"epoch_us(prediction_time) // {far // MICROSECOND}"
+        work = f"greatest(if(slides, 0, least(uses, {FEWEST_TO_SLIDE})), {LEAST_WORK})"
         records.db.execute(f"""
             CREATE TABLE moments AS
-            SELECT *, (sum(greatest(uses, {LEAST_WORK})) OVER (ORDER BY sample)
-                // {WORK_IN_A_BATCH})::INTEGER AS batch
-            FROM (SELECT sample, subject_id, prediction_time,
-                count(*) OVER (PARTITION BY subject_id) AS uses FROM {moments})
+            SELECT *, (sum({work}) OVER (ORDER BY sample) // {WORK_IN_A_BATCH})::INTEGER AS batch
+            FROM (
+                SELECT sample, subject_id, prediction_time,
+                    count(*) OVER (PARTITION BY subject_id) AS uses,
+                    count(*) OVER (PARTITION BY subject_id, {span}) >= {FEWEST_TO_SLIDE} AS slides
+                FROM {moments})
             ORDER BY sample""")
 
     def numbers(self, codes: list[str], timeless: bool = False) -> list[int]:
@@ -79,17 +84,44 @@ class Visible:
             yield range(first, last + 1)
 
     def pairs(self) -> str:
-        """What follows FROM, to pair each moment of the batch with the events in its windows."""
-        far, joined = self.windows[-1], "batch_moments USING (subject_id)"
-        most_uses = scalar(self.records.db, "SELECT coalesce(max(uses), 0) FROM moments")
-        if far != "all" and most_uses >= MANY_MOMENTS:
+        """What follows FROM, to pair each moment of the batch with the events in its windows.
+
+        That is quadratic where many moments see the same events, so those are left to `timelines`.
+        """
+        paired = "(FROM batch_moments WHERE NOT slides)"
+        far, joined = self.windows[-1], f"{paired} USING (subject_id)"
+        if far != "all" and self._has_moments(f"uses >= {MANY_MOMENTS} AND NOT slides"):
             # Time is cut into spans as long as the window, which then touches two at most. That
             # saves comparing each moment of a long stay with all of its events.
             span = far // MICROSECOND
             joined = f"""(
                 SELECT subject_id AS patient, sample, prediction_time, unnest(generate_series(
                     epoch_us({self._opens}) // {span}, epoch_us(prediction_time) // {span})) AS span
-                FROM batch_moments
+                FROM {paired}
             ) ON subject_id = patient AND epoch_us(known_at) // {span} = span"""
         return f"""batch_events JOIN {joined}
             WHERE known_at > {self._opens} AND known_at <= prediction_time"""
+
+    def timelines(self) -> str | None:
+        """A subquery for a window to slide over, if any moments are left out of the `pairs`.
+
+        Among each code's events stands a row for each moment, which alone has a `sample`. `clock`
+        orders them in microseconds, and `origin` is one of the patient's times.
+        """
+        if not self._has_moments("slides"):
+            return None
+        return """(
+            WITH own AS (
+                SELECT * FROM batch_events JOIN (
+                    SELECT subject_id, min(prediction_time) AS origin
+                    FROM batch_moments WHERE slides GROUP BY subject_id
+                ) USING (subject_id))
+            SELECT *, epoch_us(known_at) AS clock FROM own
+            UNION ALL BY NAME
+            SELECT subject_id, number, sample, epoch_us(prediction_time) AS clock
+            FROM batch_moments JOIN (SELECT DISTINCT subject_id, number FROM own) USING (subject_id)
+            WHERE slides
+        )"""
+
+    def _has_moments(self, condition: str) -> bool:
+        return scalar(self.records.db, f"SELECT EXISTS (FROM moments WHERE {condition})")
