@@ -138,7 +138,7 @@ def study_of(folder, table=TABLE, **changes):
 
 def checked(folder, capsys, study):
     """What `check` printed, and its refusal if it has one."""
-    study = study | {"output": str(folder / "out")}
+    study = {"output": str(folder / "out")} | study
     (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     capsys.readouterr()
     code = main(["check", str(folder / "study.yaml")])
@@ -198,6 +198,16 @@ def test_a_missing_torch_is_foreseen(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("ehrdrift.study.models.find_spec", lambda name: None)
     _, refusal = checked(tmp_path, capsys, study_of(tmp_path, **model("mlp")))
     assert "needs torch" in refusal
+
+
+def test_a_users_file_in_the_way_is_foreseen_but_earlier_results_are_not_one(tmp_path, capsys):
+    (own := tmp_path / "results/report.html").parent.mkdir()
+    own.write_text("mine")
+    study = study_of(tmp_path, output=str(own.parent))
+    assert_foreseen(tmp_path, capsys, study, "the run would replace")
+    own.unlink()
+    for _ in range(2):
+        assert_foreseen(tmp_path, capsys, study, None)
 
 
 def test_check_trains_twice_on_a_few_rows(tmp_path, capsys, monkeypatch):

@@ -11,7 +11,7 @@ import pandas as pd
 from ehrdrift import storage
 from ehrdrift.cli.fit_counts import count_fits
 from ehrdrift.cli.printing import counted, line_width, percentage, some_of, wrapped
-from ehrdrift.cli.rehearsal import rehearse_fits, rehearse_summaries
+from ehrdrift.cli.rehearsal import rehearse_fits, rehearse_output, rehearse_summaries
 from ehrdrift.cli.usage import Usage, coverage_by_period, usage_of
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.block import Block
@@ -39,7 +39,7 @@ PERIOD_COLUMNS = {
 
 def check(files: Sequence[Path]) -> None:
     study = read_study(files)
-    Plan(study, SCRIPTS)  # for the faults that depend on its own output
+    rehearse_output(Plan(study, SCRIPTS).graph)
     os.environ.setdefault("OMP_NUM_THREADS", str(min(os.cpu_count() or 1, MOST_THREADS)))
     with TemporaryDirectory(prefix="ehrdrift-") as folder:
         graph = Plan(study.model_copy(update={"output": Path(folder)}), SCRIPTS).graph
