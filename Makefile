@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without byte code, each job would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-install test-slurm lint benchmark validate install
+.PHONY: run test test-install test-lowest test-slurm lint benchmark validate install
 
 run: install
 	$(BIN)/ehrdrift run --cores $(CORES)
@@ -23,6 +23,15 @@ test-install: install
 		$(BIN)/uv pip compile --quiet pyproject.toml --python-platform $$platform \
 			--only-binary :all: --no-binary connection-pool > /dev/null || exit; \
 	done
+
+# The demo on the lowest versions that pyproject.toml allows, of those with wheels for this Python.
+test-lowest: install
+	rm -rf .venv/lowest
+	$(BIN)/uv venv --quiet --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
+		--only-binary :all: --no-binary connection-pool --requirement pyproject.toml
+	$(BIN)/uv pip install --quiet --python .venv/lowest --no-deps .
+	cd .venv/lowest && bin/ehrdrift run
 
 test-slurm: .venv/slurm
 	PYTHONPATH=$(CURDIR)/src:$(CURDIR)/.venv/slurm tests/cluster/with-slurm $(BIN)/pytest tests/cluster
