@@ -147,6 +147,7 @@ def metrics(rows: int) -> Costs:
         stay=stay,
         unit=patient,
         chance=rng.random(rows, dtype=np.float32),
+        set_aside=np.zeros(rows, dtype=bool),
     )
     every, scores = np.arange(rows), (label + rng.normal(-2.7, 1, rows))[None, None]
     predictions = Predictions(every, scores, "logit", every)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from ehrdrift.identifiers import WITHHELD, is_personal_value
+
 
 class StudyError(Exception):
     """A fault in the study file or the data. Its message names the cause and the fix."""
@@ -18,6 +20,11 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
-    quoted = [f"'{value if isinstance(value, Path) else str(value)[:60]}'" for value in values]
+    """Messages reach logs, so a cell that is spelt like a name or an address is not quoted."""
+    quoted = [f"'{value if isinstance(value, Path) else _shown(str(value))}'" for value in values]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def _shown(text: str) -> str:
+    return WITHHELD if is_personal_value(text) else text[:60]

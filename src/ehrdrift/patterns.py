@@ -49,23 +49,27 @@ def _instead(name: str, columns: Sequence[str]) -> str:
     return suggestion(name, columns)
 
 
-def matching_columns(patterns: Iterable[str], columns: Sequence[str], key: str) -> list[str]:
-    """The columns that names, globs and `first..last` ranges select."""
+def matching_columns(
+    patterns: Iterable[str], columns: Sequence[str], key: str, optional: bool = False
+) -> list[str]:
+    """The columns that names, globs and `first..last` ranges select.
+
+    Unless they are `optional`, each must select some.
+    """
     by_folded = {folded(column): column for column in columns}
     found: list[str] = []
     for pattern in patterns:
+        ends = pattern.split("..", 1)
         if folded(pattern) in by_folded:
             found.append(by_folded[folded(pattern)])
-        elif ".." in pattern:
-            first, last = (
-                columns.index(find_column(end, columns, key)) for end in pattern.split("..", 1)
-            )
-            if last < first:
+        elif len(ends) == 2 and (not optional or by_folded.keys() >= set(map(folded, ends))):
+            first, last = (columns.index(find_column(end, columns, key)) for end in ends)
+            if last < first and not optional:
                 raise StudyError(f"{key}: the range '{pattern}' runs backwards. Swap its ends.")
             found += columns[first : last + 1]
         elif matched := matching(folded(pattern), by_folded):
             found += [by_folded[name] for name in matched]
-        else:
+        elif not optional:
             raise StudyError(
                 f"{key}: '{pattern}' matches no column in the data. {_instead(pattern, columns)}"
             )

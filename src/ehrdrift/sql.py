@@ -2,11 +2,11 @@
 
 import glob
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import duckdb
@@ -34,6 +34,11 @@ def connect() -> Iterator[Connection]:
         db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         db.execute("SET parquet_metadata_cache = true")
         yield db
+
+
+def scratch_folder(db: Connection) -> Path:
+    """A new folder, which is removed when the connection closes."""
+    return Path(mkdtemp(dir=scalar(db, "SELECT current_setting('temp_directory')")))
 
 
 def identifier(name: str) -> str:
@@ -64,6 +69,14 @@ def _list(values: Iterable[object], kind: str) -> str:
 def is_in(expression: str, values: Iterable[object]) -> str:
     """A membership test that runs as a hash join, however many values there are."""
     return f"{expression} IN (SELECT unnest({text_list(values)}))"
+
+
+def replaced(expression: str, replacements: Mapping[str, str]) -> str:
+    """The text, or what `replacements` gives for it."""
+    if not replacements:
+        return expression
+    old, new = text_list(replacements), text_list(replacements.values())
+    return f"coalesce(({new})[list_position({old}, {expression})], {expression})"
 
 
 def file_literal(file: Path | str) -> str:

@@ -40,6 +40,10 @@ def events(folder, stays):
     return {"format": "events", "path": str(path)} | columns | COVERS
 
 
+def events_with_ids(folder, stays):
+    return events(folder, stays) | {"stay": "hadm_id"}
+
+
 def meds(folder, stays):
     as_events(stays).to_parquet(path := folder / "events.parquet", index=False)
     return {"format": "meds", "path": str(path)} | COVERS
@@ -100,17 +104,12 @@ def labels_in(write, folder, stays, task):
 
 EVENT_FORMATS = [events, meds, mimic, omop]
 CLOCKS = {"dates": ("", ""), "time, then date": (" 10:00", ""), "date, then time": ("", " 14:00")}
-TO_THE_HOUR = {
-    (table, "time, then date"): pytest.mark.xfail(
-        reason="A table takes a dated onset for the end of its day.", strict=True
-    )
-}
 
 
 @pytest.mark.parametrize(
     ("write", "precision"),
     [
-        pytest.param(write, precision, marks=TO_THE_HOUR.get((write, precision), ()))
+        (write, precision)
         for write in (table, *EVENT_FORMATS)
         for precision in CLOCKS
         # MIMIC's admissions always have a time of day.
@@ -163,7 +162,7 @@ def test_an_overlap_never_turns_a_death_into_survival(tmp_path, write, has_regis
     assert found == {1: [1], 2: [1], 3: [1], 4: [1], 5: [0], 6: [0, 1]}
 
 
-@pytest.mark.parametrize("write", [mimic, omop])
+@pytest.mark.parametrize("write", [events_with_ids, meds, mimic, omop])
 def test_an_id_keeps_a_discharge_with_its_own_admission(tmp_path, write):
     """By the times alone, the second admission would take the discharge, after five days."""
     closed = ("2015-03-01 08:00", "2015-03-09 08:00")

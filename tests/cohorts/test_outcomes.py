@@ -199,7 +199,7 @@ def test_a_later_stay_decides_between_dates_of_death(tmp_path):
 
 
 def test_a_label_file_needs_true_or_false(tmp_path):
-    with pytest.raises(StudyError, match=r"tasks\.t\.labels.*'boolean_value' is VARCHAR"):
+    with pytest.raises(StudyError, match=r"tasks\.t\.labels.*'boolean_value' .* holds 'yes'"):
         run_events(tmp_path, usual_stays(1), label_file(tmp_path, [IN], ["yes"], [1]))
 
 

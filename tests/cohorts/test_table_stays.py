@@ -63,9 +63,9 @@ def test_an_onset_with_only_a_date_ends_that_day_whose_rows_are_left_out(
     rows.append(f"z,1,{day.format(30)} 12:00,")
     data = STAYS | {"time_format": time_format}
     found = run(tmp_path, *rows, task=ONSET | {"within": "48h"}, data=data)
-    assert labels(found)["a"] == [0, 1]
+    assert labels(found)["a"] == [1, 1]  # the window's last day counts whole
     assert list(left_after(found).values())[-2:] == [5, 3]
-    with pytest.raises(StudyError, match="no row can be positive"):
+    with pytest.raises(StudyError, match="no row is surely positive"):
         run(tmp_path, *rows, data=data)
 
 
@@ -126,7 +126,7 @@ def test_a_former_onset_labels_the_earlier_stays(tmp_path):
 @pytest.mark.parametrize(
     ("onset", "changes", "message"),
     [
-        ("1", {}, "tasks.t.onset: '1' cannot be read as a time"),
+        ("1", {}, "tasks: '1' cannot be read as a time, in 'y'"),
         ("1900-01-01", {}, "list it under `data.missing`"),
         ("2020-01-01 03:00Z", {}, "Put both columns on one clock"),
         ("2020-01-01 03:00", {"data": {"subject": "who"}}, "under `data.stay`"),

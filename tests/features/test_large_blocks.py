@@ -41,7 +41,7 @@ def test_encoding_a_run_at_a_time_changes_nothing(monkeypatch, encoding):
 
 
 def test_a_table_read_in_parts_gives_the_same_cells(tmp_path, monkeypatch):
-    monkeypatch.setattr("ehrdrift.features.columns.CELLS_A_PART", 6)
+    monkeypatch.setattr("ehrdrift.features.columns.CELLS_AT_ONCE", 6)
     found = seen(run_csv(tmp_path, TABLE, groups={"g": {"columns": ["a", "b"]}}))
     assert found == [{"a": n, f"b:{'xy'[n % 2]}": 1} for n in range(1, 10)]
 

@@ -31,13 +31,14 @@ def test_dotted_codes_keep_their_zeros(tmp_path):
 
 
 def test_a_missing_number_spares_the_codes_that_resemble_it(tmp_path):
-    text = "day,y,x\n2015,1,099\n2016,0,99\n2017,0,99.00"
+    text = "day,y,x\n2015,1,099\n2016,0,99\n2017,0,99.01"
     run = run_csv(tmp_path, text, data={"missing": [99]}, groups={"g": {"code_columns": "x"}})
-    assert seen(run) == [{"099": 1}, {}, {"99.00": 1}]
+    assert seen(run) == [{"099": 1}, {}, {"99.01": 1}]
 
 
 def test_any_column_name_works(tmp_path):
     names = ["sample", "origin", "name", "value", "raw", "rows", "label", 'a"b', "a.b", "it's [1]"]
+    names += ["file", "file_row_number", "value0", "value0_word"]
     row = {name: place for place, name in enumerate(names)}
     text = pd.DataFrame([row | {"time": 2015, "subject": 7, "content": 1}]).to_csv(index=False)
     data = {"time": "time", "subject": "subject", "cluster": "origin"}
@@ -104,9 +105,7 @@ WITH_UNITS = "day,y,x\n" + "\n".join(f"2015,1,{kg} kg" for kg in range(60, 80))
         ("", {}, "data.path: .* is empty"),
         ("day,y,x\n", {}, "data.path: .* has a header but no rows"),
         ("days,y,x\n2015,1,5", {}, "data.time: .* 'day'. Did you mean 'days'"),
-        ("Report,of,2015\n" + GOOD, {}, "header is on line 2. Set `skip: 1`"),
         ("day,y,z\n2015,1,5", {}, "groups.g.columns: 'x' matches no column"),
-        ("day,y,x,file_row_number\n2015,1,5,0", {}, "'file_row_number' is reserved"),
         (GOOD + "03/04/20,1,5", {}, "data.time: '03/04/20' cannot be read .* `time_format`"),
         (GOOD + "2015-02-30,1,5", {}, "'2015-02-30' cannot be read"),
         (GOOD + "2015,2,5", {}, "tasks.t: the column 'y' holds '2'.* `positive`"),
@@ -136,10 +135,11 @@ HEADER = "id,day,code,value\n"
 STAY = HEADER + "1,2015-03-01 10:00,HOSPITAL_ADMISSION,\n1,2015-03-02 10:00,HOSPITAL_DISCHARGE,\n"
 
 
-def run_long(folder, text, codes="*"):
+def run_long(folder, text, codes="*", **group):
     columns = {"subject": "id", "code": "code", "value": "value"}
     data = {"format": "events", "covers": [2000, 2030]} | columns
-    return run_csv(folder, text, {"outcome": "long_stay"}, data, groups={"g": {"codes": codes}})
+    groups = {"g": {"codes": codes} | group}
+    return run_csv(folder, text, {"outcome": "long_stay"}, data, groups=groups)
 
 
 def test_event_codes_are_taken_as_written(tmp_path):
@@ -163,6 +163,27 @@ def test_event_codes_are_taken_as_written(tmp_path):
 def test_bad_events(tmp_path, text, message):
     with pytest.raises(StudyError, match=message):
         run_long(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [(["21.4 mg", "3mg"], 3), (["21,5 MG", "0,25 mg"], 0.25), (["7", "96 %"], 96)],
+)
+def test_results_that_all_carry_one_unit_are_numbers(tmp_path, cells, last):
+    rows = "".join(f'1,2015-02-2{day},A,"{cell}"\n' for day, cell in enumerate(cells))
+    assert seen(run_long(tmp_path, STAY + rows, "A", values="last"))[0]["A:last"] == last
+
+
+@pytest.mark.parametrize("shape", ["{} mg\n1,2015-02-01,A,1 g", "{}/80"])
+def test_results_that_one_number_cannot_stand_for_are_refused(tmp_path, shape):
+    rows = "".join(f"1,2015-02-01,A,{shape.format(n)}\n" for n in range(100, 120))
+    with pytest.raises(StudyError, match=r"data\.value: .* holds numbers, but also"):
+        run_long(tmp_path, STAY + rows)
+
+
+def test_a_few_stages_are_text(tmp_path):
+    text = STAY + "1,2015-02-01,A,2A\n1,2015-02-02,A,3B\n1,,CLASS,4C"
+    assert seen(run_long(tmp_path, text, ["A", "CLASS*"])) == [{"A": 2, "CLASS//4C": 1}]
 
 
 def test_events_with_and_without_offsets_cannot_be_ordered(tmp_path):

@@ -1,19 +1,21 @@
 import gzip
-from datetime import date, datetime
+from datetime import datetime
 
 import pandas as pd
 import pytest
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sources.folder_tables import plain_errors, scan
+from ehrdrift.sources.folder_tables import Folder
 from ehrdrift.sql import connect
+from ehrdrift.study.file_formats import FileFormat
 
 HUGE_ID = 2**62 + 1
 
 
-def read(files, optional=(), **columns):
-    with connect() as db, plain_errors():
-        return db.execute(f"FROM {scan(db, files, columns, optional)}").fetchall()
+def read(files, optional=(), keys=None, **columns):
+    with connect() as db:
+        folder = Folder(db, {"table": files}, FileFormat(**keys or {}))
+        return db.execute(f"FROM {folder.scan('table', columns, optional)}").fetchall()
 
 
 def written(folder, text, name="table.csv"):
@@ -37,7 +39,11 @@ def written(folder, text, name="table.csv"):
         ("TIMESTAMP", "2020-01-31 14:05", datetime(2020, 1, 31, 14, 5)),
         ("TIMESTAMP", "2020-01-31T14:05:00.5Z", datetime(2020, 1, 31, 14, 5, 0, 500_000)),
         ("TIMESTAMP", "2020-01-31 00:00:00-05:00", datetime(2020, 1, 31)),
-        ("DATE", "2020-01-31 23:00:00", date(2020, 1, 31)),
+        ("TIMESTAMP", "2020-01-31 01:05 PM", datetime(2020, 1, 31, 13, 5)),
+        ("TIMESTAMP", "20200131", datetime(2020, 1, 31)),
+        ("TIMESTAMP", "31JAN2020", datetime(2020, 1, 31)),
+        ("BIGINT", "1e+05", 100_000),
+        ("BIGINT", "2.5e+09", 2_500_000_000),
     ],
 )
 def test_cells(tmp_path, kind, cell, expected):
@@ -49,18 +55,18 @@ def test_cells(tmp_path, kind, cell, expected):
     [
         ("BIGINT", "1.5"),
         ("BIGINT", "4.61169E+18"),
+        ("BIGINT", "1.23457e+06"),
         ("BIGINT", "9" * 20),
         ("DOUBLE", "<0.1"),
         ("DOUBLE", "inf"),
         ("TIMESTAMP", "03/04/20"),
-        ("TIMESTAMP", "2020-01-31 01:05 PM"),
         ("TIMESTAMP", "2020-02-31 01:05:00"),
     ],
 )
 def test_an_unreadable_cell_is_named_without_its_row(tmp_path, kind, cell):
     with pytest.raises(StudyError) as error:
         read(written(tmp_path, f"name,cell\nSmith,{cell}\n"), cell=kind)
-    assert f"'cell' of '{tmp_path / 'table.csv'}' holds '{cell}'" in str(error.value)
+    assert all(f"'{name}'" in str(error.value) for name in ("cell", tmp_path / "table.csv", cell))
     assert "Smith" not in str(error.value)
 
 
@@ -74,7 +80,12 @@ def test_parts_may_differ_in_format_and_order_and_be_empty(tmp_path):
         *written(tmp_path, "id,x\n", "e.csv"),
     ]
     rows = read(files, ["note"], id="BIGINT", x="VARCHAR", note="VARCHAR")
-    assert rows == [(1, 'a, "b"', "n"), (2, "007", None), (3, "7", None), (None, "8", None)]
+    assert sorted(rows, key=lambda row: row[0] or 4) == [
+        (1, 'a, "b"', "n"),
+        (2, "007", None),
+        (3, "7", None),
+        (None, "8", None),
+    ]
     assert read(files[3:4], id="BIGINT") == []
 
 
@@ -85,33 +96,26 @@ def test_an_id_that_went_through_a_float_is_refused(tmp_path):
 
 
 def test_an_absent_column_is_named(tmp_path):
-    with pytest.raises(StudyError, match=r"table\.csv' has no column 'time'"):
+    with pytest.raises(StudyError, match=r"(?s)has no column 'time'.*table\.csv"):
         read(written(tmp_path, "id,x\n1,2\n"), id="BIGINT", time="TIMESTAMP")
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [(b"2,Smith,3", "Expected Number"), (b"2,Smith\xe9", "Invalid unicode")]
+    ("line", "cause"), [(b"2,Smith,3", "line 30,002 has 3"), (b"2,Smith\xe9", "`encoding`")]
 )
 def test_a_broken_line_is_located_but_not_quoted(tmp_path, line, cause):
     files = written(tmp_path, b"id,name\n" + b"1,a\n" * 30_000 + line + b"\n")
-    with pytest.raises(StudyError, match=f"30002.*{cause}.*table.csv") as error:
+    with pytest.raises(StudyError, match=f"table.csv.*{cause}") as error:
         read(files, id="BIGINT", name="VARCHAR")
     assert "Smith" not in str(error.value)
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("id,x\n1,2\r\n3,4\n", "line 2 ends in CRLF"),
-        ("id,x\n" + "1,2\n" * 30_000 + "3,4\r\n5,6\r\n", "do not all end alike"),
-        ("id,x\n1,2\n  \n3,4\n", "line 3 holds only blanks"),
-        ("Export,\nid,x\n1,2\n", "its header is on line 2"),
-    ],
-    ids=["line ends", "late line ends", "blanks", "title"],
-)
-def test_a_fault_in_the_lines_is_named(tmp_path, text, cause):
-    with pytest.raises(StudyError, match=cause):
-        read(written(tmp_path, text), id="BIGINT", x="VARCHAR")
+def test_the_keys_of_flat_files_apply(tmp_path):
+    text = "Export\nid;day;x;name\n1;03.04.2020;1,5;Süd\n-9;;-9;\n".encode("cp1252")
+    keys = {"encoding": "windows-1252", "time_format": "%d.%m.%Y", "missing": -9}
+    kinds = {"id": "BIGINT", "day": "TIMESTAMP", "x": "DOUBLE", "name": "VARCHAR"}
+    rows = read(written(tmp_path, text), keys=keys, **kinds)
+    assert rows == [(1, datetime(2020, 4, 3), 1.5, "Süd"), (None, None, None, None)]
 
 
 def test_a_download_that_was_cut_short_is_refused(tmp_path):

@@ -387,7 +387,7 @@ route_concept_id,quantity,dose_unit_source_value
 
 
 def test_an_unreadable_date_stops_the_job(export):
-    with pytest.raises(StudyError, match=r"'death_date' of .*DEATH.csv' holds '09/01/2020'"):
+    with pytest.raises(StudyError, match=r"'09/01/2020' .* 'death_date' of .*DEATH.csv'"):
         export(death="person_id,death_date\n1,09/01/2020")
 
 

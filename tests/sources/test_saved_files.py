@@ -13,6 +13,7 @@ import pytest
 
 from ehrdrift.cli.proposing.columns import read_table
 from ehrdrift.errors import StudyError
+from ehrdrift.study.file_formats import FileFormat
 from hospitals import labels, left_after, run_csv, run_data, seen
 
 CLEAN = """id,day,y,température,ward,code
@@ -51,6 +52,16 @@ SAVED = {
     "byte-order mark and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
     "quoted line break": (CLEAN.replace("\n", ',"a\nb"\n'), {}),
     "empty rows": ("\n" + CLEAN.replace("0389\n", "0389\n\n,,,,,\n") + ",,,,,\n", {}),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 1).replace("0389\n", "0389\r"), {}),
+    "line of spaces": (CLEAN.replace("0389\n", "0389\n  \n") + "\t\n", {}),
+    "a note with commas": (CLEAN.replace("\n", ',"a\nb, c, d, e, f, g, h, 8"\n'), {}),
+    "backslash escapes": (CLEAN.replace("\n", ',"6\\" tall, \\"ok\\""\n'), {}),
+    "a backslash before the closing quote": (CLEAN.replace("\n", ',"C:\\"\n'), {}),
+    "a separator after some rows": (CLEAN.replace("0389\n", "0389,\n"), {}),
+    "a separator after the header": (CLEAN.replace("code", "code,"), {}),
+    "quotes after spaces": (CLEAN.replace("Süd", ' "Süd"').replace("\n", ', "a, b"\n'), {}),
+    "a long separator": (CLEAN.replace(",", "||"), {"delimiter": "||"}),
+    "a title as wide as the rows": ("a,b,c,d,e,f\n" + CLEAN, {}),
     "title": ("Ward report\n\n" + CLEAN, {}),
     "padded title": ("Ward report;;;;;\nPrinted;today;;;;\n;;;;;\n" + SEMICOLONS, {}),
     "spaces and case": (CLEAN.replace("id,day", " ID, Day ").replace("yes", " YES "), {}),
@@ -78,11 +89,15 @@ def test_a_compressed_file_is_recoded_too(tmp_path):
 REFUSED = {
     "windows-1252": (CLEAN.encode("cp1252"), "data.encoding: .*windows-1252"),
     "both decimal marks": (SEMICOLONS.replace(";38;", ";38.5;"), "'36,6'. Set `decimal"),
-    "mixed line ends": (
-        CLEAN.replace("\n", "\r\n", 1),
-        "line 2 ends in LF, and those above.* CRLF",
+    "stray quotes": (
+        CLEAN + '8,2020-02-04,no,38,"a,1\n9,2020-02-05,no,38,b,1\n10,2020-02-06,no,38,6",1\n',
+        "line 4 opens a quote",
     ),
-    "line of spaces": (CLEAN + "  \n" + CLEAN[-30:], "line 4 holds only blanks"),
+    "stray quotes on neighbouring lines": (
+        CLEAN + '8,2020-02-04,no,38,a,"1\n9,2020-02-05,no,38,b,1"\n',
+        "line 4 opens a quote",
+    ),
+    "a quote that never closes": (CLEAN.replace("0389", '"0389'), "line 2 opens a quote"),
     "a wider export appended": (CLEAN * 20 + CLEAN.replace("\n", ",x\n") * 30, "line 61 has 7"),
     "a short export before a wider": (CLEAN + CLEAN.replace("\n", ",x\n") * 30, "line 4 has 7"),
     "a note below": ("Title\n" + CLEAN.replace("Süd", '"S\nd"') + "(2 rows)\n", "line 6 has 1 of"),
@@ -115,7 +130,7 @@ def test_a_row_of_totals_is_left_out_and_counted(tmp_path):
 
 def test_a_study_can_be_proposed_for_a_file_with_a_doubtful_mark(tmp_path):
     path = saved(tmp_path, SEMICOLONS.replace("36,6", "1.200"))
-    assert "1.200" in read_table(str(path), "utf-8").columns[3].counts
+    assert "1.200" in read_table(str(path), FileFormat()).columns[3].counts
 
 
 def globbed(folder, *contents):
@@ -246,12 +261,11 @@ def test_dates_that_can_be_read_only_one_way(tmp_path, pattern):
     ("written", "keys", "message"),
     [
         (["03/04/2020", "05/05/2020"], {}, "'03/04/2020' may have its day or its month first"),
-        (["31/01/2020", "01/31/2020"], {}, "cannot be read as a time"),
+        (["31/01/2020", "01/31/2020"], {}, "'31/01/2020' has its day first and '01/31/2020' its"),
         (["31/01/2020", "2020-03-04"], {}, "'31/01/2020' cannot be read"),
         (["31/01/20"], {}, "A year of two digits"),
         (["202011"], {}, "cannot be read as a time"),
         (["31/01/2020 13:00 PM"], {}, "cannot be read as a time"),
-        (["31/01/2020"], {"query": "FROM data WHERE day NOTNULL"}, "that `query` names"),
     ],
 )
 def test_other_dates_need_their_format(tmp_path, written, keys, message):

@@ -1,5 +1,5 @@
 from ehrdrift.jobs import job
-from ehrdrift.sources.table import store_table
+from ehrdrift.sources.table_storing import store_table
 
 with job(snakemake.log[0], snakemake.output, snakemake.params.errors) as drafts:
     store_table(**snakemake.params.arguments, **drafts)

@@ -13,16 +13,18 @@ from ehrdrift.cli.proposing.writing import DOUBT
 from ehrdrift.errors import StudyError
 from ehrdrift.study.builtin import mimic, omop
 from ehrdrift.study.encodings import Encoding
-from ehrdrift.study.files import TABLE_SUFFIXES, files_matching, table_files
+from ehrdrift.study.file_formats import COMPRESSIONS, FileFormat, kind_of
+from ehrdrift.study.files import files_matching, table_files
 
 SCHEMA = Path(__file__).resolve().parents[1] / "study/schema.json"
 MEDS_COLUMNS = {"subject_id", "time", "code"}
 
 
-def init(data: str, destination: Path, encoding: Encoding) -> None:
+def init(data: str, destination: Path, encoding: Encoding, sheet: str | None) -> None:
     if destination.exists():
         raise StudyError(f"'{destination}' is already there. Name another file with --output.")
-    lines = [f"# yaml-language-server: $schema={SCHEMA.as_uri()}", *_proposal(data, encoding)]
+    style = FileFormat(encoding=encoding, sheet=sheet)
+    lines = [f"# yaml-language-server: $schema={SCHEMA.as_uri()}", *_proposal(data, style)]
     text = "\n".join(lines) + "\n"
     try:
         destination.write_text(text, encoding="utf-8")
@@ -34,7 +36,7 @@ def init(data: str, destination: Path, encoding: Encoding) -> None:
     print(f"Next: edit it, and then run `ehrdrift check {destination}`")
 
 
-def _proposal(path: str, encoding: Encoding) -> Iterator[str]:
+def _proposal(path: str, style: FileFormat) -> Iterator[str]:
     if Path(path).expanduser().is_dir():
         for kind, schema in (("mimic", mimic), ("omop", omop)):
             if table_files(path, schema.REQUIRED_TABLES).keys() >= set(schema.REQUIRED_TABLES):
@@ -43,34 +45,33 @@ def _proposal(path: str, encoding: Encoding) -> Iterator[str]:
         folder = glob.escape(path)
         parquet = files_matching(f"{folder}/data/**/*.parquet")
         parquet = parquet or files_matching(f"{folder}/*.parquet")
-        if parquet and _header(parquet[0], encoding) >= MEDS_COLUMNS:
+        if parquet and _header(parquet[0], style) >= MEDS_COLUMNS:
             yield from meds_study(path)
             return
-        path = _pattern_in(path, encoding)
+        path = _pattern_in(path, style)
         if len(files := files_matching(path)) > 1:
             yield f"# {DOUBT} are all {len(files)} files parts of one table, with no row twice?"
-    table = read_table(path, encoding)
+    table = read_table(path, style)
     yield from long_table_study(table) or table_study(table)
 
 
-def _header(file: Path, encoding: Encoding) -> set[str]:
-    return {column.name.lower() for column in read_table(str(file), encoding).columns}
+def _header(file: Path, style: FileFormat) -> set[str]:
+    return {column.name.lower() for column in read_table(str(file), style).columns}
 
 
-def _pattern_in(folder: str, encoding: Encoding) -> str:
+def _pattern_in(folder: str, style: FileFormat) -> str:
     """The folder's one table, which may come in several files with the same columns."""
-    for suffix in (*TABLE_SUFFIXES, ".xlsx"):
-        files = files_matching(pattern := str(Path(glob.escape(folder), f"*{suffix}")))
-        if len(files) == 1 and len(files_matching(str(Path(glob.escape(folder), "*.csv*")))) <= 1:
-            return str(files[0])
-        if len(files) > 1:
-            first, last = _header(files[0], encoding), _header(files[-1], encoding)
-            if 2 * len(first & last) > len(first | last):
-                return pattern
     inside = files_matching(str(Path(glob.escape(folder), "*")))
-    usable = [file for file in inside if file.name.endswith((*TABLE_SUFFIXES, ".xlsx", ".zip"))]
-    fix = "Name a file in it."
-    if largest := max(usable, key=lambda file: file.stat().st_size, default=None):
-        is_zip = largest.suffix == ".zip"
-        fix = f"Unzip '{largest}' first." if is_zip else f"Name a file in it, such as '{largest}'."
+    # A text file beside other tables is a note about them.
+    usable = [file for file in inside if kind_of(file)]
+    usable = [file for file in usable if file.suffix.lower() != ".txt"] or usable
+    if len(usable) == 1:
+        return str(usable[0])
+    endings = {"".join(file.suffixes[-1 - (file.suffix in COMPRESSIONS) :]) for file in usable}
+    if len(endings) == 1:
+        first, last = _header(usable[0], style), _header(usable[-1], style)
+        if 2 * len(first & last) > len(first | last):
+            return str(Path(glob.escape(folder), f"*{endings.pop()}"))
+    largest = max(usable, key=lambda file: file.stat().st_size, default=None)
+    fix = f"Name a file in it, such as '{largest}'." if largest else "Name a file in it."
     raise StudyError(f"'{folder}' is not MEDS, MIMIC-IV or OMOP, nor the parts of one table. {fix}")

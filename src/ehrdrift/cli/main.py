@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "init":
             from ehrdrift.cli.init import init
 
-            init(options.data, options.output, options.encoding)
+            init(options.data, options.output, options.encoding, options.sheet)
         elif options.command == "check":
             from ehrdrift.cli.check import check
 
@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--encoding", choices=get_args(Encoding), default="utf-8", help="default: %(default)s"
     )
+    init.add_argument("--sheet", help="the sheet to read, in a workbook that has several")
 
     check = commands.add_parser("check", help="read a study's data and describe it; train nothing")
     check.add_argument("study", metavar="STUDY", type=Path, nargs="+", help="several are merged")

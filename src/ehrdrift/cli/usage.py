@@ -1,14 +1,12 @@
 """Which columns or codes each group takes, which are unused, and which samples it reaches."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ehrdrift.cohorts.cohort import Cohort
-from ehrdrift.errors import StudyError
 from ehrdrift.features.block import Block
 from ehrdrift.patterns import matching, matching_columns
 from ehrdrift.sources.records import Records
@@ -57,8 +55,4 @@ def _heading(key: str) -> str:
 
 
 def _columns(patterns: list[str], names: list[str]) -> set[str]:
-    found: set[str] = set()
-    for pattern in patterns:
-        with suppress(StudyError):  # only an optional group's can match nothing by now
-            found.update(matching_columns([pattern], names, ""))
-    return found
+    return set(matching_columns(patterns, names, "", optional=True))

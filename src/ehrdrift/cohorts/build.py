@@ -47,10 +47,11 @@ def build_cohort(
         periods = _narrow(funnel, opened, task, timeline, seed)
         db = opened.db
         _number_samples(db, seed, clustered=bool(data.cluster))
+        rows = opened.checksum() if isinstance(opened, TableRecords) else "events"
         of_stays = ", start AS stay_start, onset" if isinstance(task, OutcomeTask) else ""
         db.execute(f"""
             COPY (SELECT sample, origin, subject_id, prediction_time FROM numbered)
-            TO {literal(samples)} (FORMAT parquet);
+            TO {literal(samples)} (FORMAT parquet, KV_METADATA {{rows: '{rows}'}});
             COPY (
                 SELECT subject_id, prediction_time, label::TINYINT AS label, period_label AS period
                     {of_stays}
@@ -153,10 +154,14 @@ def _place_in_periods(funnel: Funnel, periods: list[Period]) -> None:
 
 
 def _number_samples(db: Connection, seed: int, clustered: bool) -> None:
-    unit = "*COLUMNS('^cluster_\\d+$')" if clustered else "subject_id"
+    unit = _hash(seed, "unit", "*COLUMNS('^cluster_\\d+$')" if clustered else "subject_id")
+    if not clustered:
+        # A unit's high bits choose its fold. Look-alikes share those, and keep their own weights.
+        fold = f"{_hash(seed, 'unit', 'look_alikes')} >> 32 << 32"
+        unit = f"if(look_alikes IS NULL, {unit}, ({fold}) | ({unit} & {2**32 - 1}::UBIGINT))"
     db.execute(f"""
         CREATE TABLE numbered AS
-        SELECT *, {_hash(seed, "unit", unit)} AS unit,
+        SELECT *, {unit} AS unit,
             {_hash(seed, "thinning", "subject_id", "identity")} AS chance,
             row_number() OVER (
                 ORDER BY date, subject_id::VARCHAR, prediction_time, identity, label
@@ -170,7 +175,7 @@ def _arrays(db: Connection) -> dict[str, Any]:
         """period, coalesce(known_at, date) AS known_at,
         md5_number_lower(subject_id::VARCHAR) AS patient,
         min(sample) OVER (PARTITION BY stay)::BIGINT AS stay, unit,
-        ((chance >> 11) / 2 ** 53)::FLOAT AS chance""",
+        ((chance >> 11) / 2 ** 53)::FLOAT AS chance, set_aside IS TRUE AS set_aside""",
     )
 
 

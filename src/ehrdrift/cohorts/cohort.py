@@ -55,6 +55,8 @@ class Cohort:
     """A hash of the seed and the patient or cluster. It decides folds and bootstrap weights."""
     chance: NDArray[np.float32]
     """A draw in [0, 1] for the sample itself. It decides which negatives are thinned."""
+    set_aside: NDArray[np.bool_]
+    """The source gives a label, but its window passes the end of follow-up, so it is unknown."""
     redefinition: "Redefinition | None" = None
 
     @property

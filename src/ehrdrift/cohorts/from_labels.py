@@ -6,7 +6,7 @@ from ehrdrift.cohorts.coverage import Coverage
 from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.errors import StudyError
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sources.meds import ID_TYPES, TIME_TYPES, open_parquet, require_columns
+from ehrdrift.sources.meds import open_labels
 from ehrdrift.sql import literal, scalar
 from ehrdrift.study.files import parquet_files
 from ehrdrift.study.tasks import LabelFileTask
@@ -17,9 +17,7 @@ def label_file_samples(
 ) -> Funnel:
     """Samples also have `set_aside`: the file has a label, but follow-up was too short."""
     db, where = records.db, f"{key}.labels"
-    types = open_parquet(db, "label_file", parquet_files(task.labels, where), where)
-    wanted = {"subject_id": ID_TYPES, "prediction_time": TIME_TYPES, "boolean_value": ("BOOLEAN",)}
-    require_columns(types, wanted, where)
+    open_labels(db, parquet_files(task.labels, where), where)
     id_type = scalar(db, "SELECT column_type FROM (DESCRIBE SELECT subject_id FROM events)")
     if scalar(
         db, "SELECT count(*) FROM label_file WHERE subject_id IS NULL OR prediction_time IS NULL"

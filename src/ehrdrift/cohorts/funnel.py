@@ -27,6 +27,8 @@ class Funnel:
     label, known_at  null if unknown; the calendar time from which the label could be used
     stay_label       whether its stay is a case; null if unknown, or for a sample after the onset
     onset            null if there is none, or the source does not tell
+    set_aside        the source gives a label, but its window passes the end of follow-up
+    look_alikes      shared by rows that may be one patient, where no patient is named
     """
 
     def __init__(self, db: Connection, key: str, step: str, candidates: str) -> None:
@@ -37,15 +39,19 @@ class Funnel:
                 f"{key}: there are over {MOST_SAMPLES:,} {step}, which is the most. "
                 "Predict less often, or export fewer years or patients."
             )
+        db.execute("""
+            ALTER TABLE samples ADD COLUMN IF NOT EXISTS set_aside BOOLEAN;
+            ALTER TABLE samples ADD COLUMN IF NOT EXISTS look_alikes VARCHAR""")
         self._count(step, patients_affected=0)
 
     def precede(self, step: str, patients: int, samples: int, renamed: str) -> None:
         """Put an earlier count first. The patients that it affects are a lower bound."""
-        [first] = self.attrition
+        first, *rest = self.attrition
         affected = max(patients - first.patients, samples > first.samples)
         self.attrition = [
             Remaining(step, patients, samples, 0),
             first._replace(step=renamed, patients_affected=int(affected)),
+            *rest,
         ]
 
     def keep(self, step: str, condition: str) -> None:

@@ -5,8 +5,8 @@ from datetime import date
 from ehrdrift.cohorts.funnel import Funnel
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sources.folder_tables import scan
 from ehrdrift.sql import Connection, first_column, scalar
+from ehrdrift.study.file_formats import FileFormat
 
 PLAINLY_FUTURE = 10  # years from now
 
@@ -54,7 +54,10 @@ def anchor_to_real_years(funnel: Funnel, records: EventRecords) -> None:
 
 
 def _create_anchors(records: EventRecords) -> None:
-    db = records.db
+    from ehrdrift.sources.folder_tables import Folder  # slow to import, and only MIMIC needs it
+
+    db, style = records.db, records.data if isinstance(records.data, FileFormat) else FileFormat()
+    folder = Folder(db, {"patients": records.data.anchor_files()}, style)
     columns = {"subject_id": "BIGINT", "anchor_year": "INTEGER", "anchor_year_group": "VARCHAR"}
     years = r"'^\s*(\d{4})\D+(\d{4})\s*$'"
     db.execute(f"""
@@ -62,7 +65,7 @@ def _create_anchors(records: EventRecords) -> None:
         SELECT DISTINCT *,
             try_cast(regexp_extract(anchor_year_group, {years}, 1) AS INTEGER) AS first_year,
             try_cast(regexp_extract(anchor_year_group, {years}, 2) AS INTEGER) AS last_year
-        FROM {scan(db, records.data.anchor_files(), columns)} WHERE subject_id NOTNULL""")
+        FROM {folder.scan("patients", columns)} WHERE subject_id NOTNULL""")
     if odd := first_column(
         db,
         """SELECT DISTINCT coalesce(anchor_year_group, '') FROM anchors

@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
+from datetime import timedelta
 
 from ehrdrift.errors import StudyError, listed
-from ehrdrift.patterns import find_column
+from ehrdrift.sources.spellings import NO, TRUTH, YES
 from ehrdrift.sources.table import TableRecords
-from ehrdrift.sql import identifier, is_in
+from ehrdrift.sql import first_column, is_in, literal
 from ehrdrift.study.tasks import LabelColumn
 
-YES, NO = {"1", "true", "yes", "t", "y"}, {"0", "false", "no", "f", "n"}
 
-
-def given_labels(records: TableRecords, task: LabelColumn, key: str) -> str:
+def given_labels(
+    records: TableRecords, task: LabelColumn, within: timedelta | None, key: str
+) -> str:
     """A query for the labels of the rows in `given`."""
+    # Near the end, early outcomes are filled in and later ones cannot be, so none is used.
+    is_unfinished = f"moment + {literal(within)} > followed" if within else "false"
     stay_label = "label"
     if records.data.stay:
         # The onset follows the last positive sample, so any after that come too late.
@@ -22,24 +25,22 @@ def given_labels(records: TableRecords, task: LabelColumn, key: str) -> str:
             THEN max(label) OVER own END"""
     return f"""
         SELECT origin, label, {stay_label} AS stay_label, NULL::TIMESTAMP AS onset,
-            true AS before_onset, true AS at_risk
-        FROM (SELECT file_row_number AS origin, {_label(records, task, key)} AS label FROM rows)
-        JOIN given USING (origin) WHERE time NOTNULL WINDOW own AS (PARTITION BY stay)"""
+            true AS before_onset, true AS at_risk, set_aside
+        FROM (
+            SELECT *, filled NOTNULL AND {is_unfinished} AS set_aside,
+                if(set_aside, NULL, filled) AS label
+            FROM (SELECT origin, {_label(records, task, key)} AS filled FROM rows)
+            JOIN given USING (origin) WHERE time NOTNULL
+        ) WINDOW own AS (PARTITION BY stay)"""
 
 
 def _label(records: TableRecords, task: LabelColumn, key: str) -> str:
-    text = records.text(task.column, f"{key}.label")
-    cells, column = records.cells, identifier(find_column(task.column, records.columns, key))
+    column = records.stored("text", task.column, f"{key}.label")
     # A row with no time, such as one of totals, has no label to complain about.
-    dated = "SELECT origin FROM given WHERE time NOTNULL OR outside"
-    found = records.db.execute(f"""
-        SELECT raw, text FROM (
-            SELECT {column}::VARCHAR AS raw, {text} AS text
-            FROM (SELECT DISTINCT {column} FROM rows WHERE file_row_number IN ({dated}))
-        ) WHERE text NOTNULL AND {cells.is_recorded(cells.number("text"))}""").fetchall()
-    values = {raw: _plain(text) for raw, text in found}
+    found = f"SELECT DISTINCT {column} FROM rows WHERE time NOTNULL AND {column} NOTNULL"
+    values = {text: _plain(text) for text in first_column(records.db, found)}
     positive, negative = (
-        is_in(f"{column}::VARCHAR", [raw for raw, value in values.items() if value in side])
+        is_in(column, [raw for raw, value in values.items() if value in side])
         for side in _sides(task, sorted(set(values.values())), key)
     )
     return f"CASE WHEN {positive} THEN 1 WHEN {negative} THEN 0 END"
@@ -47,7 +48,7 @@ def _label(records: TableRecords, task: LabelColumn, key: str) -> str:
 
 def _plain(value: str) -> str:
     value = " ".join(unicodedata.normalize("NFC", value).lower().split())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", value)
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", TRUTH.get(value, value))
 
 
 def _sides(task: LabelColumn, found: list[str], key: str) -> tuple[set[str], set[str]]:

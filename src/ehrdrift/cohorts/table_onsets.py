@@ -16,15 +16,19 @@ def onset_labels(
     _create_onsets(records, column, within, key, onsets)
     if records.data.subject and not records.data.stay:
         _require_agreement(db, onsets, window, key)
-    end = "(SELECT max(moment) FROM given)"
+    in_window = f"onset <= moment + {window}"
+    if not within % timedelta(days=1):  # an onset with no time of day counts on the last day too
+        in_window = (
+            f"({in_window} OR onset = earliest + INTERVAL 1 DAY AND earliest <= time + {window})"
+        )
     # Waiting as long for every stay keeps short ones from crowding out long ones at the end.
-    in_time = f"min(moment) OVER own + {literal(_long_stay(db))} + {window} <= {end}"
+    in_time = f"min(moment) OVER own + {literal(_long_stay(db))} + {window} <= followed"
     return f"""
         WITH labelled AS (
             SELECT *, coalesce(onset > time, true) AS before_onset,
                 coalesce(earliest > time AND earliest >= moment, true) AS at_risk,
-                CASE WHEN moment + {window} <= {end} THEN
-                    coalesce(onset > time AND onset <= moment + {window}, false)::INTEGER
+                CASE WHEN moment + {window} <= followed THEN
+                    coalesce(onset > time AND {in_window}, false)::INTEGER
                 END AS in_window
             FROM given LEFT JOIN {onsets} USING (origin) WHERE time NOTNULL
         )
@@ -33,7 +37,8 @@ def onset_labels(
             CASE WHEN at_risk AND {in_time} AND bool_and(in_window NOTNULL) OVER own
                 THEN max(in_window) OVER own END AS stay_label,
             -- Lead times count from `time`, but a row with only a date is from that day's end.
-            onset - (moment - time) AS onset
+            onset - (moment - time) AS onset,
+            coalesce(at_risk AND in_window IS NULL AND {in_window}, false) AS set_aside
         FROM labelled WINDOW own AS (PARTITION BY stay)"""
 
 
@@ -41,17 +46,16 @@ def _create_onsets(
     records: TableRecords, column: str, within: timedelta, key: str, table: str
 ) -> None:
     """For each row, its stay's first `onset` and the `earliest` that this may have been."""
-    db, distinct = records.db, f"distinct_{table}"
-    times = records.times([column], key, distinct, in_full=True)
-    _refuse_placeholders(db, distinct, key)
+    db, times = records.db, f"({records.times(records.stored('time', column, key))})"
+    _refuse_placeholders(db, times, key)
     # Parquet and pandas write a column of dates as midnights.
-    timed = _has_times_of_day(db, distinct)
-    if timed is False and _has_times_of_day(db, "times") and within <= timedelta(days=1):
+    timed = _has_times_of_day(db, times)
+    if timed is False and _has_times_of_day(db, "given") and within <= timedelta(days=1):
         raise StudyError(
             f"{key}: '{column}' holds only dates, and rows of the onset's own day are left out, so "
-            "no row can be positive. Make `within` longer than 1d, or give the times of day."
+            "no row is surely positive. Make `within` longer than 1d, or give the times of day."
         )
-    zoned = _are_zoned(db, distinct, key)
+    zoned = _are_zoned(db, times, key)
     to_utc, to_local = ("- coalesce(ahead, INTERVAL 0 DAY)", "+ coalesce(ahead, INTERVAL 0 DAY)")
     if not zoned:
         to_utc = to_local = ""
@@ -60,7 +64,7 @@ def _create_onsets(
         WITH written AS (
             SELECT origin, time {to_utc} AS earliest,
                 if({bool(timed)} AND has_clock, time, until) {to_utc} AS onset
-            FROM ({times}) WHERE time NOTNULL
+            FROM {times} WHERE time NOTNULL
         ), of_stays AS (
             SELECT stay, min(earliest) AS earliest, min(onset) AS onset
             FROM written JOIN given USING (origin) GROUP BY stay
@@ -78,7 +82,7 @@ def _are_zoned(db: Connection, onsets: str, key: str) -> bool:
     """Whether onsets carry offsets from UTC. Without any, they are on their rows' own clock."""
     if not scalar(db, f"SELECT count(ahead) FROM {onsets}"):
         return False
-    for times in (onsets, "times"):
+    for times in (onsets, "given"):
         if scalar(db, f"SELECT bool_or(has_clock AND ahead IS NULL) FROM {times}"):
             raise StudyError(
                 f"{key}: some onsets have an offset from UTC, but some times or onsets have none. "
@@ -88,7 +92,7 @@ def _are_zoned(db: Connection, onsets: str, key: str) -> bool:
 
 
 def _refuse_placeholders(db: Connection, onsets: str, key: str) -> None:
-    query = f"""SELECT text FROM {onsets} WHERE year(time) <= {LAST_PLACEHOLDER_YEAR}
+    query = f"""SELECT DISTINCT time::DATE FROM {onsets} WHERE year(time) <= {LAST_PLACEHOLDER_YEAR}
         OR time::DATE = {literal(UNIX_EPOCH)} AND time < (SELECT min(time) FROM given) ORDER BY 1"""
     if found := first_column(db, query):
         raise StudyError(

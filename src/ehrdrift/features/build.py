@@ -7,7 +7,6 @@ from pydantic import validate_call
 
 from ehrdrift import storage
 from ehrdrift.errors import StudyError, suggestion
-from ehrdrift.features.columns import column_features
 from ehrdrift.features.entries import Column, Encoding
 from ehrdrift.features.windows import window_features
 from ehrdrift.patterns import folded
@@ -34,6 +33,8 @@ def build_features(
 ) -> None:
     with open_records(data, records, samples) as opened:
         if isinstance(opened, TableRecords):
+            from ehrdrift.features.columns import column_features  # events need no Arrow
+
             entries = column_features(opened, group, key, taken, exact)
         else:
             entries = window_features(opened, group, key, exact, _samples_of(shard, opened))

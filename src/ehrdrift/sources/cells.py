@@ -1,223 +1,176 @@
-"""SQL that reads a cell of a flat file as text, a number or a time."""
+"""What a cell means as text, a code or a number, however its file stores it."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
-from ehrdrift.errors import StudyError, listed
-from ehrdrift.patterns import folded
-from ehrdrift.sql import Connection, first_column, identifier, literal, text_list
-from ehrdrift.study.data import FlatFiles
+import pyarrow as pa
+import pyarrow.compute as pc
 
-ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
-BLANKS = "' ' || chr(0) || chr(9) || chr(10) || chr(13) || chr(8203) || chr(65279)"
-# DuckDB alone would read 03/04/20 as the year 3, and the PM of 01:05 PM as a time zone.
-ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
-OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
-# Also <0.1, > 89, 98,6, $5 and 12 %: a person reads those as numbers, so they are no categories.
-NUMBER_LIKE = r"[<>=~≤≥$€£\pZ]*[-+−]?[\d.,'’\pZ]*\d([eE][-+]?\d+)?\pZ?[%€]?"  # noqa: RUF001
-THOUSANDS_MARKS = {",": ",", ".": "[.]", " ": " ", "'": "['’]"}  # noqa: RUF001
-# Spreadsheets write numbers of 12 digits or more so, and keep only the first few.
-ROUNDED_ID = r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)"
+from ehrdrift.sources.spellings import THOUSANDS_MARKS, TRUTH, grouped
+from ehrdrift.study.file_formats import FileFormat
 
-
-def finite(number: str) -> str:
-    """NULL past what single precision holds."""
-    return f"(CASE WHEN abs({number}) < 1e38 THEN {number} END)"
+EMPTY = ("", "NULL", "\\N")
+ALWAYS_MISSING = (*EMPTY, "NA", "N/A", "n/a", "#N/A", "null", "NaN", "nan")
+PADDING = " \0\t\n\r\u200b\ufeff"
+NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+R_INTEGER = r"\d(\.\d{1,3})?e\+(0[5-9]|1[0-4])"  # R writes 100000 as 1e+05, which is shorter
+LARGEST = 1e38  # about what single precision holds
 
 
-def _grouped(mark: str, decimal: str) -> str:
-    """A pattern for a number with that thousands mark. Its second group is the fraction."""
-    return rf"[-+]?[1-9]\d{{0,2}}({THOUSANDS_MARKS[mark]}\d{{3}})+([{decimal}]\d+)?"
+def matches(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False)
 
 
-def _may_be_padded(cell: str) -> str:
-    """Tidying Unicode is slow, and few cells need it."""
-    return f"strlen({cell}) != length({cell}) OR {cell} < '!' OR right({cell}, 1) < '!'"
+def where(condition: pa.Array, cells: pa.Array) -> pa.Array:
+    return pc.if_else(condition, cells, pa.scalar(None, cells.type))
 
 
-def _tidied(cell: str) -> str:
-    return f"trim(nfc_normalize(regexp_replace({cell}, '\\p{{Zs}}', ' ', 'g')), {BLANKS})"
+def among(cells: pa.Array, choices: Iterable[object]) -> pa.Array:
+    return pc.is_in(cells, pa.array(list(choices), cells.type))
 
 
-def unpadded(column: str) -> str:
-    """Also with plain spaces and composed accents."""
-    cell = f"{identifier(column)}::VARCHAR"
-    return f"if({_may_be_padded(cell)}, {_tidied(cell)}, {cell})"
-
-
-@dataclass(frozen=True)
-class Time:
-    """SQL for a time as it was written: on the local clock, as an instant, and how coarse."""
-
-    text: str
-    wall_clock: str
-    instant: str
-    span: str
-    has_clock: str
-    """Whether a time of day is written, even if that is midnight."""
-    has_offset: str
-
-
-@dataclass(frozen=True)
-class Cells:
-    files: FlatFiles
-
-    @property
-    def missing(self) -> tuple[str, ...]:
-        return (*ALWAYS_MISSING, *self.files.missing)
-
-    def is_queried(self, column: str) -> bool:
-        query = (self.files.query or "").casefold()
-        return bool(re.search(rf"(?<!\w){re.escape(folded(column))}(?!\w)", query))
-
-    def may_respell(self, columns: Iterable[str]) -> bool:
-        """Not after a query has seen the dates as text, and may have compared them so."""
-        return not (self.files.time_format or any(map(self.is_queried, columns)))
-
-    def text(self, column: str) -> str:
-        """A cell without its padding, or the `.0` that whole numbers gain beside an empty cell."""
-        cell = f"{identifier(column)}::VARCHAR"
-
-        def whole(text: str) -> str:
-            return self._unless_missing(f"regexp_replace({text}, '^(-?\\d+)\\.0$', '\\1')")
-
-        return f"""(CASE WHEN {_may_be_padded(cell)} THEN {whole(_tidied(cell))}
-            WHEN ends_with({cell}, '.0') THEN {whole(cell)}
-            ELSE {self._unless_missing(cell)} END)"""
-
-    def _unless_missing(self, text: str) -> str:
-        absent = f"list_contains({text_list(self.missing)}, {text})"
-        # Categories ignore case, so the study's own words must too.
-        if words := [word.lower() for word in self.files.missing if word.lower() != word.upper()]:
-            absent += f" OR list_contains({text_list(words)}, lower({text}))"
-        return f"CASE WHEN NOT ({absent}) THEN {text} END"
-
-    def number(self, text: str) -> str:
-        """NULL where the text is not a finite number."""
-        # DuckDB would read the age band 18_24 as 1824.
-        plain = f"if(contains({text}, '_'), NULL, {self.respelled_number(text)})"
-        return finite(f"try_cast({plain} AS DOUBLE)")
-
-    def respelled_number(self, text: str) -> str:
-        """With a decimal point, and no thousands separators."""
-        decimal = self.files.decimal or "."
-        if mark := self.files.thousands:
-            text = f"""if(regexp_full_match({text}, {literal(_grouped(mark, decimal))}),
-                regexp_replace({text}, {literal(THOUSANDS_MARKS[mark])}, '', 'g'), {text})"""
-        if decimal == ",":
-            # Swapping the marks makes 1.234 unreadable instead of a thousand times too small.
-            text = f"translate({text}, ',.', '.,')"
+def rewritten(text: pa.Array, chosen: pa.Array, rule: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """The text, with a slow rule applied to the chosen cells alone."""
+    chosen = chosen.fill_null(False)
+    if not chosen.true_count:
         return text
+    return pc.replace_with_mask(text, chosen, rule(text.filter(chosen)))
 
-    def is_recorded(self, number: str) -> str:
-        """False for a number that `missing` names, however it is spelled, as in -9.00."""
-        if not self.files.missing:
-            return "true"
-        texts = self.files.missing
-        if self.files.decimal == ",":
-            texts = tuple(text.replace(",", ".") for text in texts)
-        missing = f"{text_list(texts)}.list_transform(lambda x: try_cast(x AS DOUBLE))"
-        return f"NOT coalesce(list_contains({missing}, {number}), false)"
 
-    def time_text(self, columns: list[str]) -> str:
-        return "(" + " || '-' || ".join(map(self.text, columns)) + ")"
-
-    def time(self, text: str) -> Time:
-        """It repeats `text` many times, so over many rows that should be a column's name."""
-        if self.files.time_format:
-            return self._formatted_time(text, self.files.time_format)
-        year = f"regexp_full_match({text}, '\\d{{4}}')"
-        month = f"regexp_full_match({text}, '\\d{{4}}[-/]\\d\\d?')"
-        full = f"""(CASE WHEN regexp_full_match({text}, '{ISO_TIME}') THEN {text}
-            WHEN {year} THEN {text} || '-01-01'
-            WHEN {month} THEN replace({text}, '/', '-') || '-01' END)"""
-        # Most times are spelled like this, and need no regular expression.
-        plain = f"(strlen({text}) = 19 AND {text} LIKE '____-__-_____:__:__')"
-        wall_clock = f"""try_cast(if({plain}, {text}, regexp_replace({full}, '{OFFSET}', '\\1'))
-            AS TIMESTAMP)"""
-        has_offset = f"if({plain}, false, regexp_matches({text}, '{OFFSET}'))"
-        return Time(
-            text=text,
-            wall_clock=wall_clock,
-            instant=f"""(CASE WHEN {has_offset}
-                THEN try_cast(regexp_replace({full}, '{OFFSET}', '\\1\\2') AS TIMESTAMPTZ)
-                    ::TIMESTAMP ELSE {wall_clock} END)""",
-            span=f"""(CASE WHEN strlen({text}) > 7 THEN INTERVAL 1 DAY
-                WHEN {year} THEN INTERVAL 1 YEAR WHEN {month} THEN INTERVAL 1 MONTH
-                ELSE INTERVAL 1 DAY END)""",
-            has_clock=f"contains({text}, ':')",
-            has_offset=has_offset,
+def written(cells: pa.Array) -> pa.Array:
+    """Cells of any type, as the text that a CSV file would hold."""
+    if pa.types.is_floating(cells.type):
+        # Past this size a float has lost digits, and its exponent then gets it refused as an id.
+        exact = 2**24 if cells.type == pa.float32() else 2**53
+        whole = pc.and_(pc.equal(pc.trunc(cells), cells), pc.less(pc.abs(cells), float(exact)))
+        digits = where(whole, cells).cast(pa.int64()).cast(pa.string())
+        text = pc.coalesce(pc.binary_join_element_wise(digits, ".0", ""), cells.cast(pa.string()))
+        return rewritten(
+            text,
+            pc.greater_equal(pc.abs(cells), float(exact)),
+            lambda large: pa.array(f"{float(each):.16E}" for each in large.to_pylist()),
         )
-
-    @staticmethod
-    def _formatted_time(text: str, pattern: str) -> Time:
-        # Spreadsheets drop the time of day from some rows, so the date alone is tried as well.
-        date_part = pattern.split("%H")[0].split("%I")[0].rstrip(" T,")
-        parsed = f"try_strptime({text}, {text_list([pattern, date_part or pattern])})::TIMESTAMP"
-        # strptime's %Y would take the 20 of 03/04/20 as the year 20.
-        instant = f"(CASE WHEN year({parsed}) >= 1000 THEN {parsed} END)"
-        has_day = any(f"%{code}" in pattern for code in ("d", "-d", "j", "c", "x"))
-        has_month = any(f"%{code}" in pattern for code in ("m", "-m", "b", "B"))
-        unit = "DAY" if has_day else "MONTH" if has_month else "YEAR"
-        has_clock = f"({date_part != pattern} AND try_strptime({text}, {literal(pattern)}) NOTNULL)"
-        has_offset = f"regexp_matches({text}, '{OFFSET}')"
-        wall_clock = instant
-        if pattern.endswith("%z"):
-            local = f"regexp_replace({text}, '{OFFSET}', '\\1')"
-            clock = f"try_strptime({local}, {literal(pattern.removesuffix('%z').rstrip())})"
-            wall_clock = f"(CASE WHEN {instant} NOTNULL THEN coalesce({clock}, {instant}) END)"
-        return Time(text, wall_clock, instant, f"INTERVAL 1 {unit}", has_clock, has_offset)
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        return pa.array(cells.to_pandas().astype("string")).cast(pa.string())
+    return cells.cast(pa.string())
 
 
-def unreadable(db: Connection, relation: str, text: str, parsed: str) -> list[str]:
-    """The commonest texts that are present and could not be parsed."""
-    return first_column(
-        db,
-        f"""SELECT {text} FROM {relation} WHERE {text} IS NOT NULL AND {parsed} IS NULL
-            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 5""",
+def tidied(text: pa.Array) -> pa.Array:
+    """Without padding, and with plain spaces and composed accents."""
+
+    def composed(accented: pa.Array) -> pa.Array:
+        spaced = pc.replace_substring_regex(accented, r"\p{Zs}", " ")
+        return pa.array(unicodedata.normalize("NFC", each) for each in spaced.to_pylist())
+
+    text = rewritten(text, pc.invert(pc.string_is_ascii(text)), composed)
+    # A CSV parser leaves the quotes on a cell that follows its separator after a space.
+    unquoted = partial(pc.replace_substring_regex, pattern='^ +"(.*)" *$', replacement=r"\1")
+    return pc.utf8_trim(rewritten(text, pc.starts_with(text, " "), unquoted), PADDING)
+
+
+def _whole(text: pa.Array, digits: str = r"-?\d+") -> pa.Array:
+    """Whole numbers without the `.0` that pandas gives them, or the exponent that R does."""
+
+    def in_full(short: pa.Array) -> pa.Array:
+        exact = where(matches(short, R_INTEGER), short).cast(pa.float64()).cast(pa.int64())
+        return pc.coalesce(exact.cast(pa.string()), short)
+
+    plain = partial(
+        pc.replace_substring_regex, pattern=rf"^({digits})(\.0+|,00?)$", replacement=r"\1"
     )
+    text = rewritten(text, pc.ends_with(text, "0"), plain)
+    return rewritten(text, pc.match_substring(text, "e+"), in_full)
 
 
-def not_numbers(key: str, column: str, examples: list[str], files: FlatFiles) -> StudyError:
-    return StudyError(
-        f"{key}: the column {literal(column)} holds numbers, but also {listed(examples)}. "
-        f"{_number_fix(examples[0], files)}"
-    )
+def _is_missing(text: pa.Array, style: FileFormat) -> pa.Array:
+    # Categories ignore case, so the study's own words must too.
+    named = among(pc.utf8_lower(text), map(str.lower, style.missing))
+    return pc.or_(among(text, ALWAYS_MISSING), named)
 
 
-def _number_fix(example: str, files: FlatFiles) -> str:
-    for mark in THOUSANDS_MARKS:
-        if found := re.fullmatch(_grouped(mark, ".,"), example):
-            fix = f'Set `thousands: "{mark}"` under `data` if that mark groups thousands'
-            if mark in ",." and not found[2] and example.count(mark) == 1:
-                fix += f', or `decimal: "{mark}"` if it marks decimals'
-            return f"{fix}."
-    other = "." if files.decimal == "," else ","
-    if re.fullmatch(rf"[-+]?\d*[{other}]\d+", example):
-        return (
-            f'Set `decimal: "{other}"` under `data` if all numbers have that decimal mark, or '
-            "else convert them in `data.query`."
-        )
-    return (
-        "List such values under `data.missing`, or convert them in `data.query`. "
-        "A column of codes belongs under `code_columns`."
-    )
+def _is_missing_number(numbers: pa.Array, style: FileFormat) -> pa.Array:
+    texts = (text.replace(style.decimal or ".", ".") for text in style.missing)
+    return among(numbers, (float(text) for text in texts if re.fullmatch(NUMBER, text)))
 
 
-def id_type(db: Connection, relation: str, text: str, key: str) -> str:
-    """Ids stay text unless every one is a plain integer, so that 007 and 7 are two patients."""
-    lossless = f"bool_and({text} IS NOT DISTINCT FROM try_cast({text} AS BIGINT)::VARCHAR)"
-    if first_column(db, f"SELECT {lossless} FROM {relation}")[0]:
-        return "BIGINT"
-    refuse_rounded_ids(db, relation, text, key)
-    return "VARCHAR"
+def _has_leading_zero(text: pa.Array) -> pa.Array:
+    return pc.and_(pc.greater_equal(text, "00"), pc.less(text, "0:")).fill_null(False)
 
 
-def refuse_rounded_ids(db: Connection, relation: str, text: str, key: str) -> None:
-    rounded = f"contains({text}, '+') AND regexp_full_match({text}, '{ROUNDED_ID}')"
-    if found := first_column(db, f"SELECT {text} FROM {relation} WHERE {rounded} LIMIT 1"):
-        raise StudyError(
-            f"{key}: ids such as {listed(found)} have lost their last digits, so different ones "
-            "look alike. Export that column again as text."
-        )
+def _with_point(text: pa.Array, style: FileFormat) -> pa.Array:
+    """Each number with a decimal point and no thousands marks, and null for any other text."""
+    if mark := style.thousands:
+        bare = partial(pc.replace_substring_regex, pattern=THOUSANDS_MARKS[mark], replacement="")
+        text = rewritten(text, matches(text, grouped(mark, style.decimal or ".")), bare)
+    if style.decimal == ",":
+        # There 1.234 may be a thousand times as large as it looks, so it is no number.
+        text = where(pc.invert(pc.match_substring(text, ".")), pc.replace_substring(text, ",", "."))
+    return where(matches(text, NUMBER), text)
+
+
+def texts(cells: pa.Array, style: FileFormat) -> pa.Array:
+    """Ids, labels and categories, or null where they are missing."""
+    distinct = pc.dictionary_encode(cells)
+    text = _whole(tidied(written(distinct.dictionary)))
+    missing = _is_missing(text, style)
+    if style.missing or style.thousands or style.decimal == ",":
+        number = _with_point(text, style)
+        named = _is_missing_number(number.cast(pa.float64()), style)
+        missing = pc.or_(missing, pc.and_not(named, _has_leading_zero(text)))
+        text = _whole(pc.coalesce(number, text))
+    return where(pc.invert(missing), text).take(distinct.indices)
+
+
+def codes(cells: pa.Array, style: FileFormat | None = None) -> pa.Array:
+    """Codes keep their zeros. Without a `style` they are never missing, as NA can be sodium."""
+    distinct = pc.dictionary_encode(cells)
+    text = _whole(tidied(written(distinct.dictionary)), digits=r"-?[1-9]\d{3,}")
+    missing = _is_missing(_whole(text), style) if style else among(text, EMPTY)
+    return where(pc.invert(missing), text).take(distinct.indices)
+
+
+def values(cells: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+    """Each cell's number, and its text where that says more: a word, 007, or an id of 16 digits."""
+    if cells.type == pa.float32() or pa.types.is_decimal(cells.type):
+        # Through text, so that 36.6 does not become 36.599998.
+        cells, style = cells.cast(pa.string()), style.with_decimal_point
+    if cells.type == pa.float64() or pa.types.is_integer(cells.type):
+        numbers, words = cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), pa.string())
+    else:
+        numbers, words = _parsed(written(cells), style)
+    if (large := pc.greater_equal(pc.abs(numbers), 2.0**53)).true_count:
+        words = pc.coalesce(words, where(large, tidied(cells.cast(pa.string()))))
+    if (unusable := pc.invert(pc.less(pc.abs(numbers), LARGEST))).true_count:
+        numbers = where(pc.invert(unusable), numbers)
+    if style.missing and (named := _is_missing_number(numbers, style)).true_count:
+        numbers, words = where(pc.invert(named), numbers), where(pc.invert(named), words)
+    return numbers, words
+
+
+def _parsed(text: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+    if style.decimal != ",":
+        with suppress(pa.ArrowInvalid):  # most columns hold nothing but plain numbers
+            text[:20].cast(pa.float64())  # a cast that fails is slow, so words are met early
+            return text.cast(pa.float64()), where(_has_leading_zero(text), text)
+    distinct = pc.dictionary_encode(text)
+    text = tidied(distinct.dictionary)
+    text = where(pc.invert(_is_missing(text, style)), text)
+    truth = pa.array(TRUTH.values()).take(pc.index_in(pc.ascii_lower(text), pa.array(TRUTH)))
+    numbers = pc.coalesce(_with_point(text, style), truth).cast(pa.float64())
+    words = where(pc.or_(numbers.is_null(), _has_leading_zero(text)), text)
+    return numbers.take(distinct.indices), words.take(distinct.indices)
+
+
+def integers(cells: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+    """Each cell's whole number, to its last digit, and the text of any cell that holds none."""
+    if not style.missing and (pa.types.is_string(cells.type) or pa.types.is_integer(cells.type)):
+        with suppress(pa.ArrowInvalid):
+            cells[:20].cast(pa.int64())
+            return cells.cast(pa.int64()), pa.nulls(len(cells), pa.string())
+    text = texts(cells, style)
+    whole = where(matches(text, r"-?\d{1,20}"), text).cast(pa.decimal128(20))
+    fits = pc.less(pc.abs(whole), pa.scalar(2**63, whole.type))
+    return where(fits, whole).cast(pa.int64()), text

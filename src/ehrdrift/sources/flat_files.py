@@ -1,67 +1,42 @@
-"""Reads CSV, TSV, Excel and Parquet files as text, and applies the study's query."""
+"""The files of `format: table` or `events`, after the study's query if it has one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import duckdb
 
 from ehrdrift.errors import StudyError
-from ehrdrift.patterns import find_column, folded
-from ehrdrift.sources.cells import Cells
-from ehrdrift.sources.decimal_marks import decimal_mark, with_points
-from ehrdrift.sources.delimited import csv_reader, misread_file, unreadable_files
-from ehrdrift.sources.headers import named_columns
-from ehrdrift.sources.queries import apply_query, count_unqueried
-from ehrdrift.sources.zones import with_local_times
-from ehrdrift.sql import Connection, identifier, literal, scan
-from ehrdrift.study.data import FlatFiles, LongTableData
-from ehrdrift.study.files import PARQUET_SUFFIXES
+from ehrdrift.patterns import folded
+from ehrdrift.sources.copies import exact_copies, numbered_rows, repeated_across_files
+from ehrdrift.sources.files import File
+from ehrdrift.sources.fingerprints import Fingerprints
+from ehrdrift.sources.query_columns import create_data, queried_columns
+from ehrdrift.sources.reader import Column, Reader
+from ehrdrift.sql import Connection, connect, first_column, literal, scratch_folder, text_list
+from ehrdrift.study.data import QUOTED_OR_DOTTED, FlatFiles, TableData
+
+HARMLESS_TABLES = r"read_\w+|parquet_\w+|json_(each|tree)|range|generate_series|unnest|repeat|glob"
 
 
-class Part(NamedTuple):
-    """One file: SQL for its rows and for each named cell, and its decimal mark if it shows one."""
-
-    source: str
-    cells: dict[str, str]
-    decimal: str | None
-
-
-@contextmanager
-def open_cells(
-    db: Connection, data: FlatFiles, keep_doubles: bool = False
-) -> Iterator[tuple[list[str], Cells]]:
-    """Create `cells`, with every column as text, and yield its columns and how to read them.
-
-    Scan it only once. `keep_doubles` spares Parquet's floating-point columns the trip to text.
-    """
-    kept = "DOUBLE" if keep_doubles and not data.query else "VARCHAR"
-    with TemporaryDirectory(prefix="ehrdrift-") as copies:
-        parts = [
-            _part(db, file, data, kept, Path(copies) / f"{number}.csv")
-            for number, file in enumerate(data.files())
-        ]
-        marks = {part.decimal for part in parts} - {None}
-        if marks == {","}:
-            data = data.model_copy(update={"decimal": ","})
-        scans = _joined(parts, to_points=len(marks) > 1)
-        try:
-            if data.query:
-                db.execute(f"CREATE TABLE cells AS {scans}")
-                count_unqueried(db, data)
-                apply_query(db, data, data.query)
-            else:
-                db.execute(f"CREATE VIEW cells AS {scans}")
-            yield db.sql("FROM cells").columns, Cells(data)
-        except duckdb.InvalidInputException as error:
-            raise unreadable_files(data.files(), data, error) from None
-
-
-def as_written(data: FlatFiles) -> FlatFiles:
-    """For a look at the cells before there is a study file that could settle a doubtful mark."""
-    return data.model_copy(update={"decimal": data.decimal or "."})
+def open_files(db: Connection, data: FlatFiles) -> tuple[Reader, dict[str, tuple[int, int]]]:
+    """With a query, also the patients and rows that the files `held`, and `kept` as no copies."""
+    required = dict.fromkeys(data.time, "data.time")
+    for key in ("subject", "stay", "code"):
+        required |= {name: f"data.{key}"} if (name := getattr(data, key, None)) else {}
+    if data.query:  # it may convert decimal commas itself, so they are not looked for
+        data = data.model_copy(update={"decimal": data.decimal or "."})
+    files = [File(db, path, data, required) for path in data.files()]
+    if empty := [file.path for file in files if not file.places]:
+        raise StudyError(f"data.path: '{empty[0]}' is empty. Export it again.")
+    if not data.query:
+        return Reader(db, files, data, required), {}
+    source, folder = Reader(db, files, data), scratch_folder(db)
+    with connect() as own:
+        columns = queried_columns(data, source.columns)
+        counts = _create_kept(own, source, columns, data, folder / "source.parquet")
+        headers = _run_query(own, data, columns, folder)
+    result = File(db, folder / "result.parquet", data, headers=headers)
+    return Reader(db, [result], data, required, shown="the result of `query`"), counts
 
 
 def no_rows(data: FlatFiles) -> StudyError:
@@ -70,89 +45,64 @@ def no_rows(data: FlatFiles) -> StudyError:
     return StudyError(f"data.path: '{data.path}' has a header but no rows. Export it again.")
 
 
-def _joined(parts: list[Part], to_points: bool) -> str:
-    spellings: dict[str, str] = {}  # DuckDB alone would match E with e, but not É with é
+def _create_kept(
+    db: Connection, source: Reader, columns: dict[str, Column], data: FlatFiles, path: Path
+) -> dict[str, tuple[int, int]]:
+    """Create the view `kept`. Copies are judged here, before the query can drop a column."""
+    subject = getattr(data, "subject", None) or ""
+    is_named = folded(subject) in map(folded, source.columns)
+    # Rows that a query sums up are events, whatever it makes of them.
+    is_table = isinstance(data, TableData) and not re.search(r"(?i)group\s+by", data.query or "")
+    is_judged = is_table or len(source.files) > 1
+    wanted = columns | ({"patient": Column((subject,), "text")} if is_named else {})
+    source.store(wanted, path, Fingerprints(source.columns, data.time) if is_judged else None)
+    rows = kept = numbered_rows(path)
+    if is_judged:
+        copies = exact_copies(db, rows, is_named) if is_table else repeated_across_files(rows)
+        db.execute(f"CREATE TABLE copies AS {copies}")
+        kept = f"{rows} ANTI JOIN copies USING (origin)"
+    db.execute(f"CREATE VIEW kept AS FROM {kept}")
+    counted = f"SELECT count({'DISTINCT patient' if is_named else '*'}), count(*) FROM"
+    found = db.execute(f"{counted} {rows}").fetchall() + db.execute(f"{counted} kept").fetchall()
+    return dict(zip(("held", "kept"), found, strict=True))
 
-    def select(part: Part) -> str:
-        cells = (
-            f"{with_points(cell) if to_points and part.decimal == ',' else cell} "
-            f"AS {identifier(spellings.setdefault(folded(name), name))}"
-            for name, cell in part.cells.items()
-        )
-        return f"(SELECT {', '.join(cells)} FROM {part.source})"
 
-    return " UNION ALL BY NAME ".join(map(select, parts))
-
-
-def _part(db: Connection, file: Path, data: FlatFiles, kept: str, copy: Path) -> Part:
-    if not file.stat().st_size:
-        raise StudyError(f"data.path: '{file}' is empty. Export it again.")
+def _run_query(
+    db: Connection, data: FlatFiles, columns: dict[str, Column], folder: Path
+) -> list[str]:
+    """Write its result, and return the headers. It can read only the files that it names."""
+    named = [text for found in re.findall(QUOTED_OR_DOTTED, data.query or "") for text in found]
+    readable = [*filter(None, named), *data.queried_files()]
     try:
-        if file.suffix.lower() in PARQUET_SUFFIXES:
-            return _parquet_part(db, file, data, kept)
-        return _text_part(db, file, data, copy)
-    except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        raise unreadable_files([file], data, error) from None
+        _require_harmless(db, data.query or "")
+        query = create_data(db, data, "kept", columns)
+        if isinstance(data, TableData):  # its rows must come in one order, each time it is read
+            db.execute("SET threads = 1; SELECT setseed(0)")
+        db.execute(f"""
+            SET allowed_paths = {text_list(readable)};
+            SET allowed_directories = {text_list([folder])};
+            SET enable_external_access = false""")
+        db.execute(f"COPY (FROM (\n{query}\n)) TO {literal(folder / 'result.parquet')}")
+        return db.sql(query).columns  # as a subquery, a second `x` has become `x_1`
+    except duckdb.PermissionException as error:
+        cause = str(error).splitlines()[0]
+        raise StudyError(f"data.query: {cause}. Name a local file in full, in quotes.") from None
+    except duckdb.Error as error:
+        raise StudyError(f"data.query: {str(error).split('LINE ')[0].strip()}") from None
 
 
-def _parquet_part(db: Connection, file: Path, data: FlatFiles, kept: str) -> Part:
-    source = scan(file)
-    relation = db.sql(f"FROM {source}")
-    kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    if zoned := [name for name, kind in kinds.items() if kind.endswith("TIME ZONE")]:
-        source = with_local_times(source, file, zoned)
-    named = named_columns(db, source, {name: name for name in kinds})
-    _require_keys(file, list(named), data)
-    cells = {
-        name: f"{identifier(column)}::{kept if kinds[column] == kept else 'VARCHAR'}"
-        for name, column in named.items()
-    }
-    return Part(source, cells, ".")
-
-
-def _text_part(db: Connection, file: Path, data: FlatFiles, copy: Path) -> Part:
-    reader = csv_reader(db, file, data, copy)
-    named = named_columns(db, reader.sql, reader.headers)
-    try:
-        _require_keys(file, list(named), data)
-    except StudyError as error:
-        missed = {folded(name) for name in data.time}.isdisjoint(map(folded, named))
-        raise misread_file(file, data, missed) or error from None
-    telling, conditions = list(reader.headers), []
-    if isinstance(data, LongTableData) and not data.query:
-        # Events skip their empty rows later, and need not read every column.
-        used = {folded(name) for name in (*data.time, data.subject, data.code, data.value or "")}
-        telling = [column for name, column in named.items() if folded(name) in used]
-    else:
-        conditions.append(f"coalesce({', '.join(map(identifier, telling))}) NOTNULL")
-    conditions.append(f"({_repeats_header(telling, reader.headers)}) IS NOT TRUE")
-    # A query may convert the commas itself.
-    mark = None if data.decimal or data.query else decimal_mark(db, reader, file)
-    cells = {name: identifier(column) for name, column in named.items()}
-    return Part(f"{reader.sql} WHERE {' AND '.join(conditions)}", cells, mark)
-
-
-def _repeats_header(columns: list[str], headers: dict[str, str]) -> str:
-    """Exports joined by `cat` each bring their header, perhaps after a byte-order mark."""
-    named = [column for column in columns if headers[column].strip()] or columns
-    tests = [
-        f"trim({identifier(column)}, ' ' || chr(65279)) = {literal(headers[column].strip(' '))}"
-        for column in named
+def _require_harmless(db: Connection, query: str) -> None:
+    """One SELECT. Even that may have a COPY in its WITH, or call a function that writes a log."""
+    starts = [at for at, kind in duckdb.tokenize(query) if kind.name != "comment"]
+    tokens = [re.split(r"\W|$", query.encode()[at:].decode().lstrip('"'))[0] for at in starts]
+    opens = [query.encode()[at : at + 1] == b"(" for at in starts]
+    tables = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table'"
+    acting = {name for name in first_column(db, tables) if not re.fullmatch(HARMLESS_TABLES, name)}
+    found = [
+        token
+        for token, before, after in zip(tokens, [True, *opens], [*opens[1:], False], strict=False)
+        if (before and token.lower() == "copy") or (after and token.lower() in acting)
     ]
-    # This first test is much the cheaper, and nearly every row fails it.
-    cheap = f"contains({identifier(named[-1])}, {literal(headers[named[-1]].strip(' '))})"
-    return f"CASE WHEN {cheap} THEN {' AND '.join(tests)} END"
-
-
-def _require_keys(file: Path, columns: list[str], data: FlatFiles) -> None:
-    """Checked in each file, because one with other headers would add only empty cells."""
-    if data.query:
-        return
-    keys = [("time", name) for name in data.time]
-    keys += [(key, getattr(data, key, "")) for key in ("stay", "subject", "code")]
-    for key, name in keys:
-        try:
-            if name:
-                find_column(name, columns, f"data.{key}")
-        except StudyError as error:
-            raise StudyError(f"{error}\nThe file is '{file}'.") from None
+    if found or len(db.extract_statements(query)) != 1:
+        holds = f"'{found[0]}'" if found else "several statements"
+        raise StudyError(f"data.query: it may only be one SELECT that reads, but it holds {holds}.")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ehrdrift.sources.events import EventRecords
-from ehrdrift.sources.folder_tables import plain_errors
+from ehrdrift.sources.meds import plain_errors
 from ehrdrift.sources.table import TableRecords
 from ehrdrift.sql import connect, scan
 from ehrdrift.study.data import Data, TableData
@@ -20,7 +20,10 @@ def open_records(data: Data, stored: Path, samples: Path | None = None) -> Itera
         if samples:
             db.execute(f"CREATE VIEW samples AS FROM {scan(samples)}")
         if isinstance(data, TableData):
-            yield TableRecords(db, data, stored)
+            records = TableRecords(db, data, stored)
+            if samples:
+                records.require_rows_of(samples)
+            yield records
         else:
-            with plain_errors():  # MEDS is read in place, so any query may meet a broken file
+            with plain_errors():
                 yield EventRecords(db, data, stored)

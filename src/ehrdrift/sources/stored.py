@@ -1,6 +1,6 @@
 """Where a source's rows are kept, and how they are read back as events.
 
-The user's MEDS stays in place; the rest is copied once.
+Standard MEDS stays in place; the rest is copied once.
 """
 
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from ehrdrift.errors import StudyError
 from ehrdrift.patterns import matching_codes
 from ehrdrift.sql import Connection, first_column, literal, scalar, scan, text_list
-from ehrdrift.study.data import EventData, MedsData, TableFolder
+from ehrdrift.study.data import EventData, TableFolder
 
 COPY, LINK = "events.parquet", "events.sql"
 MIDNIGHTS, MOVED = "midnights.parquet", "moved.parquet"
@@ -29,7 +29,7 @@ def link_rows(rows: str, folder: Path) -> None:
 
 def interpret_rows(db: Connection, data: EventData, folder: Path) -> None:
     """Store which midnights are true, and which codes the study moves to another family."""
-    rows = f"(FROM ({_rows(data, folder)}) WHERE left_out IS NULL)"
+    rows = f"(FROM ({_rows(folder)}) WHERE left_out IS NULL)"
     db.execute(f"""
         COPY ({_true_midnights(rows, data)}) TO {literal(folder / MIDNIGHTS)};
         COPY ({_moved_codes(db, rows, data)}) TO {literal(folder / MOVED)}""")
@@ -51,7 +51,7 @@ def create_events(db: Connection, data: EventData, folder: Path) -> None:
     if data.families:
         code, joins = "coalesce(moved_to, code)", f"{joins} LEFT JOIN moved USING (code)"
     db.execute(f"""
-        CREATE VIEW stored_rows AS {_rows(data, folder)};
+        CREATE VIEW stored_rows AS {_rows(folder)};
         CREATE TABLE moved AS FROM {scan(folder / MOVED)};
         CREATE VIEW events AS
         SELECT subject_id, time, {code} AS code, numeric_value, unit, end_time, available, billed,
@@ -59,8 +59,8 @@ def create_events(db: Connection, data: EventData, folder: Path) -> None:
         FROM stored_rows {joins} WHERE left_out IS NULL""")
 
 
-def _rows(data: EventData, folder: Path) -> str:
-    linked = isinstance(data, MedsData)
+def _rows(folder: Path) -> str:
+    linked = (folder / LINK).exists()
     return (folder / LINK).read_text(encoding="utf-8") if linked else f"FROM {scan(folder / COPY)}"
 
 

@@ -12,10 +12,10 @@ from pydantic import validate_call
 from ehrdrift.errors import StudyError
 from ehrdrift.registry import EVENT_SOURCES, load
 from ehrdrift.sources.concepts import Concepts
-from ehrdrift.sources.folder_tables import plain_errors
+from ehrdrift.sources.meds import plain_errors
 from ehrdrift.sources.stays import create_stays
 from ehrdrift.sources.stored import copy_rows, create_events, interpret_rows, link_rows
-from ehrdrift.sql import Connection, connect, literal, scalar
+from ehrdrift.sql import Connection, connect, first_column, literal, scalar
 from ehrdrift.study.data import AnyEventData, MedsData
 
 OPTIONAL_COLUMNS = {
@@ -53,7 +53,8 @@ def store_events(data: AnyEventData, files: list[Path], destination: Path) -> No
         db.execute("CREATE TABLE codes (code VARCHAR)")
         db.execute("CREATE TEMP TABLE copies (source VARCHAR, rows BIGINT, patients BIGINT)")
         rows = _with_all_columns(db, load(EVENT_SOURCES[data.format])(db, data, files))
-        if isinstance(data, MedsData):
+        # MEDS that had to be converted is in the view `parsed`, which ends with this job.
+        if isinstance(data, MedsData) and "parsed" not in first_column(db, "SHOW TABLES"):
             link_rows(rows, destination)
         else:
             copy_rows(db, rows, destination)

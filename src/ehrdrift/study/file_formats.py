@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -45,9 +45,14 @@ class FileFormat(Settings):
     thousands: Literal[",", ".", " ", "'"] | None = None
     """The mark that groups the digits of large numbers, as in 1,200. By default there is none."""
     sheet: Text | None = None
-    """The name of the sheet to read, in an `.xlsx` file that has several."""
+    """The name of the sheet to read, in a workbook that has several."""
     skip: Annotated[int, Field(ge=0)] | None = None
     """The number of lines above the header; by default, it is detected."""
+
+    @property
+    def with_decimal_point(self) -> Self:
+        """For cells to which the marks of numbers do not apply."""
+        return self.model_copy(update={"decimal": ".", "thousands": None})
 
     @model_validator(mode="before")
     @classmethod

@@ -14,9 +14,6 @@ from ehrdrift.errors import StudyError, listed
 from ehrdrift.patterns import matching
 from ehrdrift.study.file_formats import COMPRESSIONS, KINDS, kind_of
 
-PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz", ".csv.zst")
-
 SUFFIXES = [suffix for suffixes in (*KINDS.values(), COMPRESSIONS) for suffix in suffixes]
 ENDINGS = rf"(\.snappy|\.zstd|\.gzip|\.lz4|{'|'.join(map(re.escape, SUFFIXES))})+$"
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -111,13 +111,21 @@ class Study(Settings):
         return groups | given
 
     @property
-    def used_columns(self) -> list[str]:
-        """The names and patterns of a table's columns that are read, beside its times and ids."""
-        tasks = (task for task in self.tasks.values() if isinstance(task, ColumnTask))
-        used = [*self.data.cluster, *(name for task in tasks for name in task.label_columns)]
-        used += (name for b in self.blocks.values() for name in (*b.columns, *b.code_columns))
-        used += USUAL_ATTRIBUTES if self.describe is None else self.describe
-        return sorted({*used, *self.describe_by, *(subgroup.name for subgroup in self.subgroups)})
+    def used_columns(self) -> dict[str, list[str]]:
+        """The names and patterns of a table's columns, by what they are read as."""
+        tasks = [task for task in self.tasks.values() if isinstance(task, ColumnTask)]
+        labels = [label for task in tasks for label in (task, task.formerly) if label]
+        described = USUAL_ATTRIBUTES if self.describe is None else self.describe
+        attributes = [*self.data.cluster, *described, *self.describe_by]
+        attributes += (subgroup.name for subgroup in self.subgroups)
+        used = {
+            "text": [*attributes, *(label.label for label in labels if label.label)],
+            "time": [label.onset for label in labels if label.onset],
+            "hash": [label.column for label in labels],
+            "value": [name for block in self.blocks.values() for name in block.columns],
+            "code": [name for block in self.blocks.values() for name in block.code_columns],
+        }
+        return {kind: sorted(set(names)) for kind, names in used.items()}
 
     def blocks_of(self, model: str) -> list[str]:
         if self.models[model].given:

@@ -1,29 +1,32 @@
 """What each column of a table looks like, from its name and a sample of its cells."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.writing import unaccented
-from ehrdrift.cohorts.table_labels import NO, YES
-from ehrdrift.sources.cells import ALWAYS_MISSING
-from ehrdrift.sources.flat_files import as_written, no_rows, open_cells
+from ehrdrift.errors import StudyError
+from ehrdrift.sources import cells
+from ehrdrift.sources.flat_files import no_rows, open_files
+from ehrdrift.sources.reader import Reader
+from ehrdrift.sources.spellings import NO, NUMBER_LIKE, YES
+from ehrdrift.sources.times import likely_dates
 from ehrdrift.sql import connect
 from ehrdrift.study.data import TableData
-from ehrdrift.study.encodings import Encoding
+from ehrdrift.study.file_formats import FileFormat
 
-SAMPLED_ROWS = 20_000
+SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 20_000_000
 MANY = 200  # different values: too many for categories
 SENTINELS = ("-7", "-8", "-9", "-77", "-88", "-99", "-999", "-9999")
-DATE = (
-    r"(\d{4}[-/]\d\d?|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}"
-    r"|\d\d[A-Za-z]{3}\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T,:].*)?"
-)
-COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+NO_DATE = r".{0,5}|\D*|[-+]?(\d{0,7}|\d{9,}|\d*[.,]\d*)"  # told without the dearer test
 
 
 def words_of(name: str) -> str:
@@ -39,6 +42,8 @@ class Column:
     """Of each recorded value, the commonest first."""
     sentinels: tuple[str, ...]
     """Codes such as -9, in a column that has no other negative number."""
+    years: pd.Series
+    """Its dates counted by year, in order."""
 
     @cached_property
     def words(self) -> str:
@@ -58,13 +63,7 @@ class Column:
 
     @cached_property
     def is_date(self) -> bool:
-        return self.share(DATE) > 0.9 or self.share(COMPACT_DATE) > 0.99
-
-    @cached_property
-    def years(self) -> pd.Series:
-        """Its dates counted by year, in order. Years of two digits are not read."""
-        years = self.counts.index.str.extract(r"(\d{4})", expand=False).astype(float)
-        return self.counts.groupby(years).sum()
+        return bool(self.years.sum() > 0.9 * self.counts.sum())
 
     @property
     def middle_year(self) -> int:
@@ -87,7 +86,7 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return self.share(r"[<>]? ?[-+]?\d*[.,]?\d+([eE][-+]?\d+)?") > 0.9
+        return self.share(NUMBER_LIKE) > 0.9
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -111,33 +110,48 @@ class Column:
 
 class Table(NamedTuple):
     path: str
-    encoding: Encoding
+    style: FileFormat
     columns: list[Column]
 
-    @property
-    def has_decimal_commas(self) -> bool:
-        """The reader looks only at the first rows. 1,234 settles nothing."""
-        numeric = [column for column in self.columns if column.is_numeric]
-        commas = any(column.share(r"-?\d+,(\d\d?|\d{4,})") for column in numeric)
-        return commas and not any(column.share(r"-?\d*\.\d+") for column in numeric)
+
+def read_table(path: str, style: FileFormat) -> Table:
+    # With no time column yet, the reader requires none. Nor may a doubtful decimal mark stop it.
+    data = TableData.model_construct(format="table", path=path, time=(), **dict(style))
+    with connect() as db:
+        reader, _ = open_files(db, data.with_decimal_point)
+        if not len(sample := _sample(reader)):
+            raise no_rows(data)
+        columns = [
+            _column(reader, *each) for each in zip(reader.columns, sample.columns, strict=True)
+        ]
+    with suppress(StudyError):  # `check` will ask about a doubtful mark
+        if {file.text and file.text.decimal_mark() for file in reader.files} == {","}:
+            style = style.model_copy(update={"decimal": ","})
+    return Table(path, style, columns)
 
 
-def read_table(path: str, encoding: Encoding) -> Table:
-    # With no time column yet, the reader requires none.
-    data = TableData.model_construct(format="table", path=path, time=(), encoding=encoding)
-    with connect() as db, open_cells(db, as_written(data)):
-        sample = f"USING SAMPLE reservoir({SAMPLED_ROWS} ROWS) REPEATABLE (0)"
-        cells = db.execute(f"FROM cells {sample}").df()
-    if cells.empty:
-        raise no_rows(data)
-    return Table(path, encoding, [_column(name, cells[name]) for name in cells])
+def _sample(reader: Reader) -> pa.Table:
+    """Rows drawn at random from all the files, as text."""
+    size = min(SAMPLED_ROWS, SAMPLED_CELLS // len(reader.columns))
+    rng, draws, limit, parts = np.random.default_rng(0), np.empty(0), 1.0, []
+    for file in reader.files:
+        for raw in reader.raw(file, reader.columns):
+            own = rng.random(raw.rows)
+            limit = min(limit, np.sort(np.r_[draws, own, np.ones(size + 1)])[size])
+            draws, chosen = np.r_[draws, own[own < limit]], pa.array(own < limit)
+            texts = [cells.texts(raw.cells([n]).filter(chosen), raw.style) for n in reader.columns]
+            parts.append(pa.table(texts, names=reader.columns))
+    return pa.concat_tables(parts).filter(draws < limit) if parts else pa.table({})
 
 
-def _column(name: str, cells: pd.Series) -> Column:
-    counts = cells.astype("str").value_counts()
-    plain = counts.index.str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-    counts = counts.groupby(plain).sum().drop(list(ALWAYS_MISSING), errors="ignore")
+def _column(reader: Reader, name: str, text: pa.ChunkedArray) -> Column:
+    values, uses = pc.value_counts(text.drop_null()).flatten()
+    counts = pd.Series(uses.to_numpy(), pd.Index(values.to_pylist(), dtype=str))
+    years = counts[:0]
+    if 2 * cells.matches(values, NO_DATE).true_count < len(values):
+        dates = likely_dates(reader.db, values)
+        years = counts.groupby(pc.year(dates).to_numpy(zero_copy_only=False)).sum()
     negative = set(counts.index[counts.index.str.match(r"-\d")])
     sentinels = tuple(negative) if negative <= set(SENTINELS) else ()
-    counts = counts.drop(list(sentinels)).sort_values(ascending=False, kind="stable")
-    return Column(name, counts, sentinels)
+    counts = counts.drop(list(sentinels)).sort_index().sort_values(ascending=False, kind="stable")
+    return Column(name, counts, sentinels, years)

@@ -13,7 +13,7 @@ from ehrdrift.cli.proposing.writing import DOUBT, doubted, flow, quoted
 from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.registry import EVENT_SOURCES, load
 from ehrdrift.sources.concepts import Concepts
-from ehrdrift.sources.folder_tables import scan
+from ehrdrift.sources.folder_tables import Folder
 from ehrdrift.sql import connect
 from ehrdrift.study.data import LongTableData, MedsData, OmopData
 
@@ -42,11 +42,10 @@ def folder_study(kind: str, path: str) -> Iterator[str]:
 
 
 def _has_shifted_visits(path: str) -> bool:
-    files = OmopData(format="omop", path=path).tables()["visit_occurrence"]
+    data, start = OmopData(format="omop", path=path), "visit_start_date"
     with connect() as db:
-        return is_shifted(
-            db, scan(db, files, {"visit_start_date": "TIMESTAMP"}), "visit_start_date"
-        )
+        visits = Folder(db, data.tables(), data).scan("visit_occurrence", {start: "TIMESTAMP"})
+        return is_shifted(db, visits, start)
 
 
 def meds_study(path: str) -> Iterator[str]:

@@ -10,8 +10,9 @@ from ehrdrift.cli.proposing.events import SURVEY, study_of_codes
 from ehrdrift.cli.proposing.tables import data_lines, subject_columns
 from ehrdrift.cli.proposing.times import calendar_lines, time_columns
 from ehrdrift.cli.proposing.writing import quoted
-from ehrdrift.sources.cells import NUMBER_LIKE, unpadded
-from ehrdrift.sources.flat_files import as_written, open_cells
+from ehrdrift.sources import reader
+from ehrdrift.sources.flat_files import open_files
+from ehrdrift.sources.spellings import NUMBER_LIKE
 from ehrdrift.sql import connect, identifier, literal
 from ehrdrift.study.data import LongTableData
 
@@ -37,7 +38,7 @@ def long_table_study(table: Table) -> Iterator[str] | None:
         own = identifier(code.name)
         joined = f"concat_ws('//', {identifier(family.name)}, {own})"
         named["query"] = f"SELECT * REPLACE ({joined} AS {own}) FROM data"
-    given = {"path": table.path, "encoding": table.encoding, "time": [c.name for c in times]}
+    given = dict(table.style) | {"path": table.path, "time": [column.name for column in times]}
     data = LongTableData.model_validate({"format": "events"} | given | named)
     return iter(
         [
@@ -55,13 +56,17 @@ def _could_be_label(column: Column) -> bool:
 
 
 def _survey(data: LongTableData) -> pd.DataFrame:
-    """Not by the reader: it refuses a value such as <0.1, and its fix needs the study file."""
-    with connect() as db, open_cells(db, as_written(data)) as (_, cells):
-        code, time = f"nullif({unpadded(data.code)}, '')", cells.text(data.time[0])
-        value = cells.text(data.value) if data.value else "NULL::VARCHAR"
-        number = f"nullif(regexp_full_match({value}, {literal(NUMBER_LIKE)}), false)"
-        # As in the reader, SEX with no time and the value F is SEX//F.
-        static = f"{time} IS NULL AND {value} NOTNULL AND {number} IS NULL"
-        events = f"""SELECT if({static}, {code} || '//' || {value}, {code}) AS code,
-            {time} AS time, {number} AS numeric_value FROM cells"""
+    """Not as a run reads it, which refuses a value such as <0.1, whose fix needs the study file."""
+    wanted = {
+        "code": reader.Column((data.code,), "name"),
+        "dated": reader.Column(data.time[:1], "text"),
+        "value": reader.Column((data.value or "",), "text"),
+    }
+    with connect() as db:
+        rows = open_files(db, data.with_decimal_point)[0].rows(wanted, "events")
+        number = f"nullif(regexp_full_match(value, {literal(NUMBER_LIKE)}), false)"
+        # As in a run, SEX with no time and the value F is SEX//F.
+        static = f"dated IS NULL AND value NOTNULL AND {number} IS NULL"
+        events = f"""SELECT if({static}, code || '//' || value, code) AS code,
+            dated AS time, {number} AS numeric_value FROM {rows}"""
         return db.execute(SURVEY.format(events=events)).df()

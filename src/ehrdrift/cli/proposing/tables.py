@@ -57,11 +57,9 @@ def table_study(table: Table) -> Iterator[str]:
 def data_lines(kind: str, table: Table, times: list[Column], time_doubt: str) -> Iterator[str]:
     dated = [column.name for column in times]
     yield from ("data:", f"  format: {kind}", f"  path: {quoted(table.path)}")
-    if table.encoding != "utf-8":
-        yield f"  encoding: {table.encoding}"
+    for key, value in table.style.model_dump(exclude_defaults=True).items():
+        yield f"  {key}: {quoted(value)}"
     yield doubted(f"  time: {flow(dated) if len(dated) > 1 else quoted(dated[0])}", time_doubt)
-    if table.has_decimal_commas:
-        yield '  decimal: ","'
     if sentinels := sorted({code for c in table.columns for code in c.sentinels}, key=int):
         # `missing` holds for every column, and a base excess of -9 is a result.
         signed = (column for column in table.columns if column.is_signed)

@@ -1,10 +1,6 @@
 """The tables of one MIMIC-IV download, with the types of the columns that are read."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
-from ehrdrift.sources.folder_tables import scan
-from ehrdrift.sql import Connection
+from ehrdrift.sources.folder_tables import Folder
 
 _COLUMNS_BY_TYPE = {
     "BIGINT": "subject_id hadm_id itemid specimen_id micro_specimen_id",
@@ -16,16 +12,12 @@ _COLUMNS_BY_TYPE = {
 _TYPES = {name: kind for kind, names in _COLUMNS_BY_TYPE.items() for name in names.split()}
 
 
-@dataclass(frozen=True)
-class Download:
-    db: Connection
-    files: dict[str, list[Path]]
-
+class Download(Folder):
     def rows(self, table: str, columns: str, optional: str = "", **types: str) -> str:
         """A subquery over the columns, which are named in one string and are text by default."""
         names = f"{columns} {optional}".split()
         typed = {name: (_TYPES | types).get(name, "VARCHAR") for name in names}
-        return scan(self.db, self.files[table], typed, tuple(optional.split()))
+        return self.scan(table, typed, optional.split())
 
 
 def code_of(family: str, column: str) -> str:

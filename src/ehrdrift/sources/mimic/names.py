@@ -29,7 +29,7 @@ DICTIONARIES = {
 
 def fill_names(download: Download) -> None:
     for table, (columns, names) in DICTIONARIES.items():
-        if table in download.files:
+        if table in download.tables:
             download.db.execute(f"""
                 INSERT INTO names
                 SELECT unnest([{", ".join(names)}]), unnest([{", ".join(names.values())}])

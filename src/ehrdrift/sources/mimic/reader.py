@@ -31,12 +31,12 @@ _RARER_COLUMNS = """
 
 
 def read(db: Connection, data: MimicData, files: list[Path]) -> str:
-    download = Download(db, data.tables())
+    download = Download(db, data.tables(), data)
     fill_names(download)
     queries = [
         query
         for table, events in TABLES.items()
-        if table in download.files
+        if table in download.tables
         for query in events(download)
     ]
     return f"""

@@ -1,29 +1,22 @@
 """The tables of an export, and the conventions that they all share."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
 
-from ehrdrift.sources.folder_tables import scan
-from ehrdrift.sql import Connection, file_literal, first_column
+from ehrdrift.sources.folder_tables import Folder
+from ehrdrift.study.data import OmopData
 
 ID, TEXT, NUMBER, TIME = "BIGINT", "VARCHAR", "DOUBLE", "TIMESTAMP"
 
 
-@dataclass(frozen=True)
-class Export:
-    db: Connection
-    tables: Mapping[str, list[Path]]
-    exact_midnight: bool
+class Export(Folder):
+    style: OmopData
 
     def rows(self, table: str, required: Mapping[str, str], **optional: str) -> str:
-        """An absent table has no rows."""
-        files = self.tables.get(table, [])
-        return scan(self.db, files, {**required, **optional}, optional, _quote(self, files))
+        return self.scan(table, {**required, **optional}, optional)
 
     def date_only(self, stem: str) -> str:
         """Whether the time of day is unknown, given the columns `<stem>_date` and `_datetime`."""
-        if self.exact_midnight:
+        if self.style.midnight == "exact":
             return f"({_stamp(stem)} IS NULL)"
         return f"coalesce({_stamp(stem)}::TIME = TIME '00:00:00', true)"
 
@@ -51,14 +44,3 @@ def item(stem: str) -> str:
 
 def among(column: str, concepts: Iterable[int]) -> str:
     return f"coalesce({column} IN ({', '.join(map(str, concepts)) or 'NULL'}), false)"
-
-
-def _quote(export: Export, files: list[Path]) -> str:
-    """Athena's download has tabs and no quoting, so a name can start with a quotation mark."""
-    if not files or files[0].suffix.lower() == ".parquet":
-        return '"'
-    header = f"""FROM read_csv({file_literal(files[0])}, columns = {{line: 'VARCHAR'}},
-        header = false, auto_detect = false, delim = chr(1), quote = '', strict_mode = false)
-        LIMIT 1"""
-    lines = first_column(export.db, header)
-    return "" if any("concept_id\t" in line.lower() for line in lines if line) else '"'

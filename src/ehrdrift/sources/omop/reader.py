@@ -9,7 +9,7 @@ from ehrdrift.study.data import OmopData
 
 
 def read(db: Connection, data: OmopData, files: list[Path]) -> str:
-    export = Export(db, data.tables(), exact_midnight=data.midnight == "exact")
+    export = Export(db, data.tables(), data)
     vocabulary.create(export)
     visits.create(export, data.inpatient_visits)
     parts = [*people.events(export), *visits.events(), *facts.events(export)]
