@@ -206,7 +206,7 @@ RUN_EXTENDED = """
 import pathlib, runpy, yaml, studies
 runpy.run_module("ehrdrift.study.reference", run_name="__main__")
 study = yaml.safe_load(pathlib.Path("extended.yaml").read_text())
-studies.run_study(".", ["figures"], **study, output="out", refits=1, bootstraps=20)
+studies.run_study(".", ["figures"], **study, output="out", refits=2, bootstraps=20)
 """
 
 

@@ -15,6 +15,7 @@ CASE = ROW < CASES
 
 def checked(folder, columns, groups=None, patient=ROW, **study):
     table = pd.DataFrame({"patient": patient, "day": "2020-01-01", "y": CASE * 1} | columns)
+    table["visit"] = ROW
     groups = groups or {"g": {"columns": list(columns)}}
     study = table_study(folder, table, groups=groups, analyses={}, **study)
     return run_study(folder, skip=(), **study)

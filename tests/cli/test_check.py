@@ -123,8 +123,6 @@ CASES = [
         marks=needs_torch,
         analyses={"adaptation": ADAPTATION | {"target": 2016}},
     ),
-]
-SMALL_REFERENCES = [
     case("10 outcomes in the reference", "`train_until: 2016-12-31`", with_outcomes(10), **SCORES),
     case("few outcomes held out", "Raise `refits`", with_outcomes(25), refits=1),
     case("few in the first period", "2016", with_outcomes(10, 2016), reference="first_period"),
@@ -163,12 +161,6 @@ def assert_foreseen(folder, capsys, study, words):
 @pytest.mark.parametrize(("table", "changes", "words"), CASES)
 def test_check_foresees_the_run(tmp_path, capsys, table, changes, words):
     assert_foreseen(tmp_path, capsys, study_of(tmp_path, table, **changes), words)
-
-
-@pytest.mark.parametrize(("table", "changes", "words"), SMALL_REFERENCES)
-def test_a_reference_needs_enough_outcomes(tmp_path, capsys, table, changes, words):
-    _, refusal = checked(tmp_path, capsys, study_of(tmp_path, table, **changes))
-    assert "a verdict needs at least 11" in refusal and words in refusal
 
 
 @pytest.mark.parametrize(("most", "words"), [(800, "needs dense input"), (1200, None)])

@@ -127,8 +127,8 @@ def without_outcomes(table, year):
 
 ONE_LATER = (2015, 2016)
 AWKWARD = {
-    "few outcomes in the reference": (
-        without_outcomes(drifting_table(400), "2016"),
+    "few outcomes after the reference": (
+        without_outcomes(drifting_table(400), "2017"),
         {"reference": "first_period", "refits": 1},
         {"discrimination": "The data cannot tell. A verdict needs", "blame": "cannot tell"},
     ),

@@ -109,7 +109,7 @@ def test_a_file_added_edited_or_removed_moves_all_that_follows(study, file):
     os.utime(file, (1, 1))
     assert moved(added, digests(study)) == following
     Path(file).unlink()
-    create(f"{Path(file).parent}/notes.txt")
+    create(f"{Path(file).parent}/notes.md")
     assert digests(study) == before
 
 

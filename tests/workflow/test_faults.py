@@ -185,7 +185,7 @@ def test_one_output_takes_one_run_but_another_runs_beside_it(checkout, study, ou
     assert results(output) == results(tmp_path / "other") != {}
 
 
-@pytest.mark.parametrize("edited", ["src/ehrdrift/sources/table.py", "copy.csv"])
+@pytest.mark.parametrize("edited", ["src/ehrdrift/sources/table_storing.py", "copy.csv"])
 def test_a_job_whose_code_or_data_is_edited_keeps_nothing(checkout, study, output, edited):
     shutil.copyfile(study["data"]["path"], checkout.root / "copy.csv")
     study["data"] = study["data"] | {"path": "copy.csv"}

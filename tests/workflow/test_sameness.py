@@ -79,9 +79,12 @@ def test_the_order_of_events_and_their_files_changes_no_table(tmp_path):
 
     hospital = Hospital(start=2010, end=2012, stays_per_year=400, inpatient_detail=False)
     simulate(hospital, tmp_path / "meds")
-    in_order = tables()
     [file] = (tmp_path / "meds/data").iterdir()
+    # Identical events in different files would count once.
     events = pq.read_table(file)
+    events = events.filter(~events.to_pandas().duplicated().to_numpy())
+    pq.write_table(events, file)
+    in_order = tables()
     file.unlink()
     for number, rows in enumerate(np.array_split(default_rng(0).permutation(len(events)), 3)):
         pq.write_table(events.take(rows), file.with_name(f"{number}.parquet"))

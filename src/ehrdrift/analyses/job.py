@@ -25,16 +25,17 @@ def run_batch(
     arrays: Path,
     blocks: dict[str, list[Path]],
     earlier: list[Path],
+    judged: bool,
     destination: Path,
 ) -> None:
     cohort = storage.load(Cohort, arrays)
-    require_usable(cohort, training)
+    require_usable(cohort, training, judged)
     loaded = {key: Block.from_shards(paths, cohort.patient) for key, paths in blocks.items()}
     arguments = arguments | ({"earlier": earlier} if earlier else {})
     storage.save(load(run)(Trainer(training, cohort, loaded), **arguments), destination)
 
 
-def require_usable(cohort: Cohort, training: Training, judged: bool = False) -> None:
+def require_usable(cohort: Cohort, training: Training, judged: bool) -> None:
     """`judged` says that the study asks for verdicts on decay. A diagnosis needs no reference."""
     _require_calendar(cohort)
     if not training.model.given:

@@ -19,6 +19,7 @@ from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.plan import Plan
 from ehrdrift.plan.workflow import SCRIPTS
+from ehrdrift.report.brief.answers import set_aside
 from ehrdrift.report.leaks import ADVICE, leak_warnings
 from ehrdrift.report.page import TaskFiles
 from ehrdrift.report.parts import TaskResults
@@ -59,7 +60,7 @@ def check(files: Sequence[Path]) -> None:
             _print_usage(usage_of(study, records))
         # The description comes first, as it often shows what is behind a refusal.
         for name, cohort in cohorts.items():
-            rehearse_fits(study, graph, name, cohort, _blocks(study, graph, name, cohort))
+            rehearse_fits(graph, name, cohort, _blocks(study, graph, name, cohort))
             with open_records(study.data, stored, Path(steps[name].outputs["samples"])) as records:
                 rehearse_summaries(study, cohort, records)
     _print_fits(count_fits(study, cohorts))
@@ -81,6 +82,14 @@ def _print_task(task: TaskResults, coverage: pd.DataFrame) -> None:
     lost = -task.attrition.samples.diff()
     for step, count in zip(task.attrition.step[lost > 0], lost[lost > 0], strict=True):
         print(wrapped(f"{counted(int(count), 'sample')} left out by the step: {step}", 2))
+    ignored = task.attrition.step[task.attrition.step.str.startswith("ignoring")]
+    rows = task.tables["description"]["rows"].dropna(subset="left_out").itertuples()
+    for line in (
+        *(f"The outcome was found while {step}." for step in ignored),
+        *(f"{counted(r.rows, 'row')} of {r.source} left out: {r.left_out}" for r in rows),
+        *set_aside(task, lambda labels, _: f"{labels:,}"),
+    ):
+        print(wrapped(line, 2))
     for group in task.tables["description"]["groups"].query("samples == 0 and not absent").group:
         print(wrapped(f"No sample has any feature of the group {group}.", 2))
     leaks = [f"Possible leak: {leak['text']}" for leak in leak_warnings(task)]

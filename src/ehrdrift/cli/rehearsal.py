@@ -37,9 +37,7 @@ def rehearse_output(graph: Graph) -> None:
         )
 
 
-def rehearse_fits(
-    study: Study, graph: Graph, task: str, cohort: Cohort, blocks: Mapping[str, Block]
-) -> None:
+def rehearse_fits(graph: Graph, task: str, cohort: Cohort, blocks: Mapping[str, Block]) -> None:
     """A batch that builds on another's results is refused for nothing that the other is not."""
     by_model: dict[str, list[Job]] = defaultdict(list)
     for (rule, wildcards), step in graph.steps.items():
@@ -49,7 +47,7 @@ def rehearse_fits(
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         for jobs in by_model.values():
             training = Training.model_validate(jobs[0]["training"])
-            require_usable(cohort, training, judged=study.analyses.decay is not None)
+            require_usable(cohort, training, jobs[0]["judged"])
             _rehearse_model(jobs, Trainer(training, cohort, blocks))
 
 

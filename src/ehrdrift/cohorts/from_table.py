@@ -86,7 +86,14 @@ def _create_given(records: TableRecords, task: ColumnTask, key: str) -> None:
         date_only = "until > time + INTERVAL 1 DAY"  # among hourly rows, midnight is just an hour
     known = task.followed_until or (data.covers and data.covers[1])
     followed = literal(parse_span(known)[1]) if known else "max(moment) OVER ()"
-    labels = " - ".join({records.stored("hash", name, key) for name in task.label_columns})
+    owners = {key: task, f"{key}.formerly": task.formerly}
+    labels = " - ".join(
+        {
+            records.stored("hash", own.column, f"{owner}.{'onset' if own.onset else 'label'}")
+            for owner, own in owners.items()
+            if own
+        }
+    )
     db.execute(f"""
         CREATE TABLE given AS
         SELECT *, {stay} AS stay, if({date_only}, until, time) AS moment,

@@ -87,7 +87,7 @@ class LightGBM(Model):
             self.booster = lightgbm.train(
                 params, rows, valid_sets=watched, keep_training_booster=True
             )
-        except lightgbm.basic.LightGBMError as error:
+        except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             raise StudyError(f"models: LightGBM refused: {error}. Check `params`.") from None
 
     def predict(self, features: csr_matrix) -> NDArray[np.floating]:

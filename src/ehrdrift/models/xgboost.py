@@ -50,7 +50,7 @@ class XGBoost(Model):
                     early_stopping_rounds=patience if validation else None,
                     verbose_eval=False,
                 )
-            except xgboost.core.XGBoostError as error:
+            except (TypeError, ValueError) as error:
                 raise _refusal(error) from None
         for warning in warned:
             if any(sign in str(warning.message) for sign in ("are not used", "GPU", "CUDA")):

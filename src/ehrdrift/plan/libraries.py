@@ -10,6 +10,7 @@ from pathlib import Path
 LIBRARIES = {
     **{name: name for name in ("duckdb", "numba", "numpy", "pandas", "pyarrow", "scipy")},
     **{name: name for name in ("lightgbm", "torch", "xgboost", "jinja2", "matplotlib", "openpyxl")},
+    **{name: name for name in ("pyreadstat", "python_calamine")},
     "sklearn": "scikit_learn",
     "PIL": "pillow",
 }

@@ -84,6 +84,8 @@ class TaskPlan:
             "arrays": self.cohort.outputs["arrays"],
             "blocks": self._block_paths(batch.blocks),
             "earlier": [step.output for step in earlier],
+            # It changes no result, so it stays out of the digest.
+            "judged": self.study.analyses.decay is not None,
         }
         blocks = [step for key in batch.blocks for step in self.blocks[key]]
         return self.graph.add(

@@ -125,6 +125,13 @@ def _departures(study: Study) -> list[str]:
         sentences.append(
             "Dates are shifted, so periods come from each patient's anchor year group."
         )
+        sentences.append(
+            "Only stays of the anchor year are kept, so later periods hold only new patients, "
+            "which can look like decay."
+            if getattr(study.data, "anchor_year_only", False)
+            else "A stay outside the patient's anchor year is dated only to within three years, so "
+            "it may fall in a neighbouring period."
+        )
     if study.device == "cuda":
         sentences += (
             f"The model {name} cannot use a GPU, and ran on the CPU."

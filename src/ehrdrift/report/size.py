@@ -48,7 +48,8 @@ def _bytes(exhibit: Exhibit) -> int:
 def _note(exhibit: Exhibit) -> Table:
     why = "Left out, to keep this page under 5 MB."
     if isinstance(exhibit, Picture):
-        place = "/".join(("figures", *exhibit.file.parts[-3:]))
+        *_, task, analysis, _, name = exhibit.file.parts  # it is read from its step's folder
+        place = f"figures/{task}/{analysis}/{name}"
         return Table(exhibit.title, [], [], f"{why} It is at {place}.", folded=True)
     if not exhibit.rows:
         return exhibit

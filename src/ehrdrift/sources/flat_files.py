@@ -19,7 +19,7 @@ HARMLESS_TABLES = r"read_\w+|parquet_\w+|json_(each|tree)|range|generate_series|
 
 
 def open_files(db: Connection, data: FlatFiles) -> tuple[Reader, dict[str, tuple[int, int]]]:
-    """With a query, also the patients and rows that the files `held`, and `kept` as no copies."""
+    """With a query, also the patients and rows that the files `held`, as `copies` and `kept`."""
     required = dict.fromkeys(data.time, "data.time")
     for key in ("subject", "stay", "code"):
         required |= {name: f"data.{key}"} if (name := getattr(data, key, None)) else {}
@@ -56,15 +56,18 @@ def _create_kept(
     is_judged = is_table or len(source.files) > 1
     wanted = columns | ({"patient": Column((subject,), "text")} if is_named else {})
     source.store(wanted, path, Fingerprints(source.columns, data.time) if is_judged else None)
-    rows = kept = numbered_rows(path)
+    rows, copies = numbered_rows(path), "SELECT 0 AS origin WHERE false"
     if is_judged:
         copies = exact_copies(db, rows, is_named) if is_table else repeated_across_files(rows)
-        db.execute(f"CREATE TABLE copies AS {copies}")
-        kept = f"{rows} ANTI JOIN copies USING (origin)"
-    db.execute(f"CREATE VIEW kept AS FROM {kept}")
+    db.execute(f"""
+        CREATE TABLE copies AS SELECT origin {", patient" * is_named}
+            FROM {rows} SEMI JOIN ({copies}) USING (origin);
+        CREATE VIEW held AS FROM {rows};
+        CREATE VIEW kept AS FROM held {"ANTI JOIN copies USING (origin)" * is_judged}""")
     counted = f"SELECT count({'DISTINCT patient' if is_named else '*'}), count(*) FROM"
-    found = db.execute(f"{counted} {rows}").fetchall() + db.execute(f"{counted} kept").fetchall()
-    return dict(zip(("held", "kept"), found, strict=True))
+    return {
+        name: db.execute(f"{counted} {name}").fetchall()[0] for name in ("held", "copies", "kept")
+    }
 
 
 def _run_query(

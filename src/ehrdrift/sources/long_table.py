@@ -22,8 +22,9 @@ MIDNIGHT = "time::TIME = TIME '00:00:00'"
 
 def read(db: Connection, data: LongTableData, files: list[Path]) -> str:
     reader, counts = open_files(db, data)
-    if counts and (copies := counts["held"][1] - counts["kept"][1]):
-        db.execute(f"INSERT INTO copies VALUES ('events', {copies}, 1)")
+    if counts:
+        patients, rows = counts["copies"]
+        db.execute(f"INSERT INTO copies VALUES ('events', {rows}, {patients})")
     wanted = {
         "subject_id": Column((data.subject,), "text"),
         "time": Column(data.time, "time", "data.time"),

@@ -104,6 +104,8 @@ def _period_rows(cohort: Cohort) -> Iterator[Row]:
             "positive_patients": with_outcome,
             "negative_patients": without,
             "unlabelled_patients": _counts(cohort, inside & np.isnan(cohort.label))["patients"],
+            "set_aside": int(cohort.set_aside[inside].sum()),
+            "set_aside_patients": _counts(cohort, inside & cohort.set_aside)["patients"],
             "returning_patients": 0 if period.training else len(returning),
             # Rounded up to a month, since the exact moment belongs to one patient.
             "labels_known": known and add_months(known - timedelta(microseconds=1), 1),
