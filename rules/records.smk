@@ -24,7 +24,7 @@ rule table:
     input:
         inputs_of("table"),
     output:
-        **OUTPUTS["table"],
+        destination=directory(OUTPUTS["table"]["destination"]),
     log:
         LAYOUT.log("table"),
     conda:

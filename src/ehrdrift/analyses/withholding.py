@@ -44,8 +44,16 @@ def mark_withheld(
 
 
 def _of_table(records: TableRecords, code_columns: CodeColumns) -> Callable[[str, str, str], str]:
-    known = _patients_known(records)
-    counts = cache(lambda name: _patients_by_value(records, name))
+    known, columns = _patients_known(records), set(records.columns)
+    samples = cache(lambda: records.db.execute("SELECT origin, subject_id FROM samples").df())
+
+    @cache
+    def counts(name: str) -> Counter[str]:
+        words = pd.Series(
+            records.words(name, samples().origin.to_numpy()), dtype=object
+        ).str.lower()
+        return Counter(samples().subject_id.groupby(words).nunique().to_dict())
+
     identifies = cache(lambda name: is_identifier(name, counts(name), known))
 
     @cache
@@ -55,7 +63,7 @@ def _of_table(records: TableRecords, code_columns: CodeColumns) -> Callable[[str
     def column(group: str, feature: str, detail: str) -> str:
         if detail:
             return "detail" if identifies(feature) or is_personal_value(detail, known) else ""
-        if not feature or feature in records.columns:
+        if not feature or feature in columns:
             return ""
         # A group's codes are pooled. Beside an identifier, only those of other columns are shown.
         ordinary = [name for name in coded(group) if not identifies(name)]

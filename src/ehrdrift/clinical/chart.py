@@ -6,6 +6,7 @@ from ehrdrift.clinical.units import Conversion, conversion, needs_unit
 from ehrdrift.errors import StudyError, listed
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import first_column, literal, scalar, text_list
+from ehrdrift.stats.rounding import PRINTED_BASE, rounded
 from ehrdrift.study.builtin.common import MEASUREMENT_UNITS
 
 # Inclusive, in each concept's unit. Anything else is a slip of the pen or of a sensor.
@@ -218,7 +219,11 @@ class Chart:
             FROM {numbers}""").fetchall()
         if are_few:
             # The report shows this text, and may give no small count of patients away.
-            count = f"{values:,}" if affected > FEW_PATIENTS else "a few"
+            count = (
+                f"about {int(rounded(values, PRINTED_BASE)):,}"
+                if affected > FEW_PATIENTS
+                else "a few"
+            )
             self._ignored[f"ignoring {count} values of {name} in no known unit"] = affected
         return are_few
 

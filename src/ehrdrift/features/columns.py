@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
@@ -89,11 +88,10 @@ def _read(
 ) -> Iterator[pa.Array]:
     """Each of those columns, in the order of the samples."""
     rows = pa.Array.from_buffers(pa.int64(), len(origins), [None, pa.py_buffer(origins)])
-    with pyarrow.parquet.ParquetFile(records.path) as file:
-        step = CELLS_AT_ONCE // file.metadata.num_rows + 1
-        for first in range(0, len(stored), step):
-            table = file.read(stored[first : first + step], use_threads=False)
-            yield from (column.combine_chunks().take(rows) for column in table.columns)
+    step = CELLS_AT_ONCE // records.features.metadata.num_rows + 1
+    for first in range(0, len(stored), step):
+        table = records.features.read(stored[first : first + step], use_threads=False)
+        yield from (column.combine_chunks().take(rows) for column in table.columns)
 
 
 def _plain(name: str, numbers: pa.Array, words: pa.Array, key: str, exact: bool) -> Found:

@@ -24,12 +24,14 @@ def stack_rows(parts: Iterable[csr_matrix], of_rows: int = 0) -> csr_matrix:
     Told `of_rows`, the rows that there will be in all, it can refuse too many cells early.
     """
     values, columns, lengths = bytearray(), bytearray(), [np.zeros(1, dtype=np.int32)]
+    rows = 1
     for part in parts:
         assert len(values) == part.dtype.itemsize * len(columns) // 4, "parts differ in precision"
         values += part.data.data
         columns += part.indices.astype(np.int32, copy=False).data
         lengths.append(np.diff(part.indptr))
-        if len(columns) // 4 * max(of_rows / max(sum(map(len, lengths)), 1), 1) > MOST_CELLS:
+        rows += part.shape[0]
+        if len(columns) // 4 * max(of_rows / rows, 1) > MOST_CELLS:
             raise StudyError(
                 f"groups: the features would fill over {MOST_CELLS:,} cells, which is the most. "
                 "Predict less often, or ask for fewer codes, `windows` or `values`."

@@ -22,7 +22,7 @@ class Layout:
         """Where those outputs that are results are copied to."""
 
         self._add("simulate", "", folder=("", "simulated"))
-        self._add("table", "", destination=(".parquet", None))
+        self._add("table", "", destination=("", None))
         self._add("events", "", destination=("", None))
         self._add(
             "cohort",

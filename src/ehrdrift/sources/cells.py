@@ -19,6 +19,9 @@ NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 R_INTEGER = r"\d(\.\d{1,3})?e\+(0[5-9]|1[0-4])"  # R writes 100000 as 1e+05, which is shorter
 LARGEST = 1e38  # about what single precision holds
 
+Values = tuple[pa.Array, pa.Array]
+"""Numbers, and the text of the cells that are not plainly one."""
+
 
 def matches(text: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False)
@@ -97,7 +100,8 @@ def _is_missing_number(numbers: pa.Array, style: FileFormat) -> pa.Array:
 
 
 def _has_leading_zero(text: pa.Array) -> pa.Array:
-    return pc.and_(pc.greater_equal(text, "00"), pc.less(text, "0:")).fill_null(False)
+    zeros = pc.starts_with(text, "0").fill_null(False)
+    return rewritten(zeros, zeros, lambda _: matches(text.filter(zeros), r"0\d.*"))
 
 
 def _with_point(text: pa.Array, style: FileFormat) -> pa.Array:
@@ -132,7 +136,7 @@ def codes(cells: pa.Array, style: FileFormat | None = None) -> pa.Array:
     return where(pc.invert(missing), text).take(distinct.indices)
 
 
-def values(cells: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+def values(cells: pa.Array, style: FileFormat) -> Values:
     """Each cell's number, and its text where that says more: a word, 007, or an id of 16 digits."""
     if cells.type == pa.float32() or pa.types.is_decimal(cells.type):
         # Through text, so that 36.6 does not become 36.599998.
@@ -141,16 +145,16 @@ def values(cells: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
         numbers, words = cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), pa.string())
     else:
         numbers, words = _parsed(written(cells), style)
-    if (large := pc.greater_equal(pc.abs(numbers), 2.0**53)).true_count:
+    if pc.less(size := pc.abs(numbers), 2.0**53).false_count:  # NaN too
+        large = pc.greater_equal(size, 2.0**53)
         words = pc.coalesce(words, where(large, tidied(cells.cast(pa.string()))))
-    if (unusable := pc.invert(pc.less(pc.abs(numbers), LARGEST))).true_count:
-        numbers = where(pc.invert(unusable), numbers)
+        numbers = where(pc.less(size, LARGEST), numbers)
     if style.missing and (named := _is_missing_number(numbers, style)).true_count:
         numbers, words = where(pc.invert(named), numbers), where(pc.invert(named), words)
     return numbers, words
 
 
-def _parsed(text: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+def _parsed(text: pa.Array, style: FileFormat) -> Values:
     if style.decimal != ",":
         with suppress(pa.ArrowInvalid):  # most columns hold nothing but plain numbers
             text[:20].cast(pa.float64())  # a cast that fails is slow, so words are met early
@@ -164,7 +168,7 @@ def _parsed(text: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
     return numbers.take(distinct.indices), words.take(distinct.indices)
 
 
-def integers(cells: pa.Array, style: FileFormat) -> tuple[pa.Array, pa.Array]:
+def integers(cells: pa.Array, style: FileFormat) -> Values:
     """Each cell's whole number, to its last digit, and the text of any cell that holds none."""
     if not style.missing and (pa.types.is_string(cells.type) or pa.types.is_integer(cells.type)):
         with suppress(pa.ArrowInvalid):

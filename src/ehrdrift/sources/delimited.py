@@ -132,7 +132,7 @@ class Delimited:
 
         if not self.sample:
             return
-        block_size = min(max(2**22, width * 2**12), 2**25)
+        block_size = min(max(2**22, width * 2**14), 2**25)
         with pyarrow.csv.open_csv(
             pa.input_stream(self.path),
             pyarrow.csv.ReadOptions(

@@ -1,7 +1,7 @@
 """Fingerprints of all that a row's file holds, which depend on no spelling, type or order."""
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
+import hashlib
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,49 +13,39 @@ from ehrdrift.patterns import folded
 from ehrdrift.sources import cells
 from ehrdrift.sources.copies import PARTS
 from ehrdrift.sources.spellings import NO, YES
-from ehrdrift.sources.times import OFFSET, local_clock
-from ehrdrift.study.file_formats import FileFormat
+from ehrdrift.sources.times import OFFSET
 
 Hashes = NDArray[np.uint64]
 
 
 class Fingerprints:
     def __init__(self, columns: Sequence[str], times: Sequence[str]) -> None:
-        """`times` are the columns that date a row. Where they are read as `time`, that is used."""
+        """`times` are the columns that date a row. Once read as a `time`, that is used."""
         self.times = list(map(folded, times))
         others = sorted(set(map(folded, columns)).difference(self.times))
         self.halves = others[: len(others) // 2], others[len(others) // 2 :]
 
     def of(
-        self, raw: Mapping[str, pa.Array], style: FileFormat, typed: Mapping[str, pa.Array]
+        self, values: Callable[[str], cells.Values], rows: int, time: pa.Array | None
     ) -> dict[str, pa.Array]:
-        dating, *halves = (
-            [(name, raw[name]) for name in part if name in raw]
-            for part in (self.times, *self.halves)
-        )
-        if "time" in typed:
-            dating = [("time", typed["time"].cast(pa.int64()).cast(pa.float64(), safe=False))]
-        zeros = np.zeros(len(typed["file"]), np.uint64)
-        sums = (
-            reduce(np.add, (cell_hashes(*column, style) for column in part), zeros)
-            for part in (dating, *halves)
-        )
-        return dict(zip(PARTS, map(pa.array, sums), strict=True))
+        def total(names: Sequence[str]) -> Hashes:
+            return sum((cell_hashes(name, values(name)) for name in names), np.zeros(rows, "u8"))
+
+        dating = total(self.times) if time is None else time.cast(pa.int64())
+        return dict(zip(PARTS, map(pa.array, (dating, *map(total, self.halves))), strict=True))
 
 
-def cell_hashes(name: str, column: pa.Array, style: FileFormat) -> Hashes:
+def cell_hashes(name: str, values: cells.Values) -> Hashes:
     """The same for a value in any spelling or storage type, and 0 where it is missing."""
-    if pa.types.is_timestamp(column.type):
-        column = local_clock(column)
-    numbers, words = cells.values(column, style)
-    hashes = pc.add(numbers, 0.0).fill_null(0).to_numpy().view(np.uint64)  # -0.0 becomes 0.0
+    numbers, words = values
+    floats = numbers.to_numpy(zero_copy_only=False) + 0.0  # which makes -0.0 into 0.0
+    bits, is_filled = floats.view(np.uint64), ~np.isnan(floats)
     if words.null_count < len(words):
-        distinct = pc.dictionary_encode(words)
-        of_words = pa.array(_word_hashes(distinct.dictionary)).take(distinct.indices)
-        hashes = pc.coalesce(of_words, pa.array(hashes)).to_numpy()
-    [salt] = hash_array(np.array([folded(name)], dtype=object), categorize=False)
-    is_filled = pc.or_(numbers.is_valid(), words.is_valid()).to_numpy(zero_copy_only=False)
-    return hash_array(hash_array(hashes) + salt) * is_filled
+        distinct, is_word = pc.dictionary_encode(words.drop_null()), np.array(words.is_valid())
+        bits[is_word] = _word_hashes(distinct.dictionary)[distinct.indices.to_numpy()]
+        is_filled |= is_word
+    salt = np.frombuffer(hashlib.sha256(folded(name).encode()).digest(), "<u8")[0]
+    return hash_array(bits + salt) * is_filled
 
 
 def _word_hashes(words: pa.Array) -> Hashes:

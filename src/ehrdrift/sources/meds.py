@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from ehrdrift.errors import StudyError
-from ehrdrift.sql import Connection, file_literal, first_column, scalar, scan, scratch_folder
+from ehrdrift.sql import Connection, file_literal, first_column, scan, scratch_folder
 from ehrdrift.study.data import EventData
 from ehrdrift.study.file_formats import FileFormat
 from ehrdrift.study.files import meds_dictionary
@@ -35,15 +35,14 @@ def plain_errors() -> Iterator[None]:
 
 
 def read(db: Connection, data: EventData, files: list[Path]) -> str:
-    paths = f"[{', '.join(map(file_literal, files))}]"
-    rows = f"read_parquet({paths}, union_by_name = true, hive_partitioning = false)"
+    rows = f"read_parquet({_listed(files)}, union_by_name = true, hive_partitioning = false)"
     relation = db.sql(f"FROM {rows}")
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
     for dictionary in map(scan, meds_dictionary(files)):
         if {"code", "description"} <= set(db.sql(f"FROM {dictionary}").columns):
             db.execute(f"INSERT INTO names SELECT code, description FROM {dictionary}")
     stays = [name for name in STAY_IDS if name in types]
-    if data.format != "simulated" and not _is_standard(db, paths, rows, types):
+    if data.format != "simulated" and not _is_standard(db, files, rows, types):
         return _converted(db, files, stays[-1:])
     value = (
         "if(isfinite(numeric_value), numeric_value, NULL)" if "numeric_value" in types else "NULL"
@@ -57,15 +56,20 @@ def read(db: Connection, data: EventData, files: list[Path]) -> str:
         FROM {rows}"""
 
 
-def _is_standard(db: Connection, paths: str, rows: str, types: dict[str, str]) -> bool:
+def _listed(files: list[Path]) -> str:
+    return f"[{', '.join(map(file_literal, files))}]"
+
+
+def _is_standard(db: Connection, files: list[Path], rows: str, types: dict[str, str]) -> bool:
     """Whether every file has the standard's types, without a zone, and each patient is in one."""
     expected = TYPES | {name: kinds for name, kinds in OPTIONAL_TYPES.items() if name in types}
     if any(types.get(name) not in kinds for name, kinds in expected.items()):
         return False
-    mixed = f"""SELECT name FROM parquet_schema({paths}) WHERE name IN ('subject_id', 'code')
+    mixed = f"""SELECT name FROM parquet_schema({_listed(files)})
+        WHERE name IN ('subject_id', 'code')
         GROUP BY name HAVING count(DISTINCT left(type, 3)) > 1"""
     shared = f"SELECT 1 FROM {rows} GROUP BY subject_id HAVING min(file_index) < max(file_index)"
-    return not (first_column(db, mixed) or scalar(db, f"SELECT EXISTS ({shared})"))
+    return len(files) == 1 or not (first_column(db, mixed) or first_column(db, f"{shared} LIMIT 1"))
 
 
 def _converted(db: Connection, files: list[Path], stay: list[str]) -> str:

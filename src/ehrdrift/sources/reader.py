@@ -1,6 +1,7 @@
 """Reads the files of one table into typed Parquet, whatever the kind of each."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -15,9 +16,10 @@ from ehrdrift.sources import cells
 from ehrdrift.sources.copies import numbered_rows, repeated_across_files
 from ehrdrift.sources.files import File
 from ehrdrift.sources.fingerprints import Fingerprints, cell_hashes
-from ehrdrift.sources.times import TimeColumn, days_in
+from ehrdrift.sources.times import TimeColumn, days_in, local_clock
 from ehrdrift.sql import Connection, identifier, literal, scan, scratch_folder
 from ehrdrift.study.file_formats import FileFormat
+from ehrdrift.threads import prefetched
 
 Kind = Literal[
     "text", "code", "name", "value", "spelled", "number", "integer", "time", "timestamp", "hash"
@@ -76,19 +78,11 @@ class Reader:
         wanted: Mapping[str, Column],
         destination: Path,
         fingerprints: Fingerprints | None = None,
-        notes: Mapping[str, str] | None = None,
-    ) -> int:
-        """Write the wanted columns and each row's `file`, and return the number of rows."""
-        batches, rows = self.batches(wanted, fingerprints), 0
-        schema = next(batches).schema
-        texts = [field.name for field in schema if field.type in (pa.string(), pa.float64())]
-        options = {"write_statistics": False, "use_dictionary": texts, "store_schema": False}
-        with pyarrow.parquet.ParquetWriter(destination, schema, **options) as writer:
-            writer.add_key_value_metadata(notes or {})
+    ) -> None:
+        batches = self.batches(wanted, fingerprints)
+        with parquet_writer(destination, next(batches).schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
-                rows += len(batch)
-        return rows
 
     def rows(self, wanted: Mapping[str, Column], source: str, patient: str | None = None) -> str:
         """A subquery for the wanted columns. Rows that several files repeat count once.
@@ -113,7 +107,10 @@ class Reader:
     def batches(
         self, wanted: Mapping[str, Column], fingerprints: Fingerprints | None = None
     ) -> Iterator[pa.RecordBatch]:
-        """The first has no rows. A column that a file lacks is empty there."""
+        """The wanted columns, and each row's `file`. A column that a file lacks is empty there.
+
+        The first batch has no rows.
+        """
         times = {
             column: TimeColumn(
                 self.db, "-".join(column.names), column.key, partial(self._days, column)
@@ -125,21 +122,21 @@ class Reader:
         def typed(raw: Raw, number: int) -> pa.RecordBatch:
             found = {"file": pa.repeat(pa.scalar(number, pa.int32()), raw.rows)}
             for name, column in wanted.items():
-                own = raw.cells(column.names)
                 if column in times:
+                    own = raw.cells(column.names)
                     read = times[column].read(own, raw.style, raw.file)._asdict()
                     parts = {"": read.pop("time")} | (read if column.kind == "time" else {})
                 else:
-                    parts = _typed(own, column, raw)
+                    parts = _typed(column, raw)
                 found |= {f"{name}_{part}" if part else name: parts[part] for part in parts}
             if fingerprints:
-                found |= fingerprints.of(raw.columns, raw.style, found)
+                found |= fingerprints.of(raw.values, raw.rows, found.get("time"))
             return pa.record_batch(found)
 
         yield typed(Raw({}, 0, self.style, ""), 0)
         names = self.columns if fingerprints else [n for c in wanted.values() for n in c.names]
         for number, file in enumerate(self.files):
-            yield from (typed(raw, number) for raw in self.raw(file, names))
+            yield from prefetched(typed(raw, number) for raw in prefetched(self.raw(file, names)))
 
     def raw(self, file: File, names: Sequence[str]) -> Iterator["Raw"]:
         asked, style = set(map(folded, names)), self.style
@@ -166,7 +163,14 @@ class Reader:
             yield pc.unique(pa.concat_arrays(days))
 
 
-class Raw(NamedTuple):
+def parquet_writer(path: Path, schema: pa.Schema) -> pyarrow.parquet.ParquetWriter:
+    repeating = [each.name for each in schema if each.type in (pa.string(), pa.float64())]
+    options = {"write_statistics": False, "use_dictionary": repeating, "store_schema": False}
+    return pyarrow.parquet.ParquetWriter(path, schema, **options)
+
+
+@dataclass
+class Raw:
     """Some rows of one file, as it stores them."""
 
     columns: dict[str, pa.Array]
@@ -174,6 +178,15 @@ class Raw(NamedTuple):
     style: FileFormat
     file: str
     """What a message calls it."""
+    _values: dict[str, cells.Values] = field(default_factory=dict)
+
+    def values(self, name: str) -> cells.Values:
+        """A feature is parsed once, for itself and for the fingerprint."""
+        if (name := folded(name)) not in self._values:
+            own = self.cells([name])
+            local = local_clock(own) if pa.types.is_timestamp(own.type) else own
+            self._values[name] = cells.values(local, self.style)
+        return self._values[name]
 
     def cells(self, names: Sequence[str]) -> pa.Array:
         found = [self.columns.get(folded(name)) for name in names]
@@ -183,18 +196,15 @@ class Raw(NamedTuple):
         return pc.binary_join_element_wise(*(cells.texts(c, self.style) for c in found), "-")
 
 
-def _typed(own: pa.Array, column: Column, raw: Raw) -> dict[str, pa.Array]:
-    kind, style = column.kind, raw.style
+def _typed(column: Column, raw: Raw) -> dict[str, pa.Array]:
+    kind, style, own, [name] = column.kind, raw.style, raw.cells(column.names), column.names
     if kind == "text":
         return {"": cells.texts(own, style)}
     if kind in ("code", "name"):
         return {"": cells.codes(own, style if kind == "code" else None)}
     if kind == "hash":
-        return {"": pa.array(cell_hashes(column.names[0], own, style))}
-    if kind == "integer":
-        numbers, words = cells.integers(own, style)
-    else:
-        numbers, words = cells.values(own, style)
+        return {"": pa.array(cell_hashes(name, raw.values(name)))}
+    numbers, words = cells.integers(own, style) if kind == "integer" else raw.values(name)
     if kind == "value":
         return {"": numbers, "word": words}
     if kind == "spelled":
@@ -202,7 +212,7 @@ def _typed(own: pa.Array, column: Column, raw: Raw) -> dict[str, pa.Array]:
         return {"": numbers, "word": words, "text": text}
     if len(unread := words.filter(pc.and_(numbers.is_null(), words.is_valid()))):
         raise StudyError(
-            f"{column.key}: the column '{column.names[0]}' of {raw.file} holds "
+            f"{column.key}: the column '{name}' of {raw.file} holds "
             f"'{str(unread[0])[:40]}', which is not a {'whole ' * (kind == 'integer')}number. "
             "Correct it, or list it under `data.missing`."
         )
