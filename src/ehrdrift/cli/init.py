@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ehrdrift.cli.printing import counted
-from ehrdrift.cli.proposing.columns import read_table
+from ehrdrift.cli.proposing.columns import headers, read_table
 from ehrdrift.cli.proposing.events import folder_study, meds_study
 from ehrdrift.cli.proposing.long_tables import long_table_study
+from ehrdrift.cli.proposing.periods import period_lines
 from ehrdrift.cli.proposing.tables import table_study
 from ehrdrift.cli.proposing.writing import DOUBT
 from ehrdrift.errors import StudyError
 from ehrdrift.study.builtin import mimic, omop
 from ehrdrift.study.encodings import Encoding
-from ehrdrift.study.file_formats import COMPRESSIONS, FileFormat, kind_of
+from ehrdrift.study.file_formats import FileFormat, kind_of
 from ehrdrift.study.files import files_matching, table_files
 
 SCHEMA = Path(__file__).resolve().parents[1] / "study/schema.json"
@@ -25,7 +26,7 @@ def init(data: str, destination: Path, encoding: Encoding, sheet: str | None) ->
         raise StudyError(f"'{destination}' is already there. Name another file with --output.")
     style = FileFormat(encoding=encoding, sheet=sheet)
     lines = [f"# yaml-language-server: $schema={SCHEMA.as_uri()}", *_proposal(data, style)]
-    text = "\n".join(lines) + "\n"
+    text = "\n".join([*lines, *period_lines(lines)]) + "\n"
     try:
         destination.write_text(text, encoding="utf-8")
     except OSError as error:
@@ -56,7 +57,7 @@ def _proposal(path: str, style: FileFormat) -> Iterator[str]:
 
 
 def _header(file: Path, style: FileFormat) -> set[str]:
-    return {column.name.lower() for column in read_table(str(file), style).columns}
+    return set(map(str.lower, headers(str(file), style)))
 
 
 def _pattern_in(folder: str, style: FileFormat) -> str:
@@ -67,7 +68,9 @@ def _pattern_in(folder: str, style: FileFormat) -> str:
     usable = [file for file in usable if file.suffix.lower() != ".txt"] or usable
     if len(usable) == 1:
         return str(usable[0])
-    endings = {"".join(file.suffixes[-1 - (file.suffix in COMPRESSIONS) :]) for file in usable}
+    endings = {
+        "".join(file.suffixes[-1 - bool(kind_of(file.with_suffix(""))) :]) for file in usable
+    }
     if len(endings) == 1:
         first, last = _header(usable[0], style), _header(usable[-1], style)
         if 2 * len(first & last) > len(first | last):

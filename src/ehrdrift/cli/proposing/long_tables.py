@@ -7,8 +7,9 @@ import pandas as pd
 from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.columns import Column, Table
 from ehrdrift.cli.proposing.events import SURVEY, study_of_codes
-from ehrdrift.cli.proposing.tables import data_lines, subject_columns
-from ehrdrift.cli.proposing.times import calendar_lines, time_columns
+from ehrdrift.cli.proposing.people import subject_columns
+from ehrdrift.cli.proposing.tables import data_lines
+from ehrdrift.cli.proposing.times import time_columns
 from ehrdrift.cli.proposing.writing import quoted
 from ehrdrift.sources import reader
 from ehrdrift.sources.flat_files import open_files
@@ -25,14 +26,16 @@ def long_table_study(table: Table) -> Iterator[str] | None:
     columns = table.columns
     subject = next(iter(subject_columns(columns)), None)
     codes = (c for c in columns if c.is_called(names.CODE) and not c.is_called(ROW_ID))
-    code = max(codes, key=lambda column: len(column.counts), default=None)
+    code = max(codes, key=lambda column: column.distinct, default=None)
     value = next((column for column in columns if column.is_called(names.VALUE)), None)
     rest = [c for c in columns if c not in (subject, code, value) and not c.is_date]
     if not (subject and code) or any(map(_could_be_label, rest)) or len(columns) > MOST_COLUMNS:
         return None
     times, doubt = time_columns(table.path, columns)
     named = {"subject": subject.name, "code": code.name} | ({"value": value.name} if value else {})
-    families = (c for c in rest if c.is_called(names.FAMILY) and 1 < len(c.counts) <= MOST_FAMILIES)
+    if stay := next((c for c in rest if c.is_called_stay and c.distinct), None):
+        named["stay"] = stay.name
+    families = (c for c in rest if c.is_called(names.FAMILY) and 1 < c.distinct <= MOST_FAMILIES)
     if (family := next(families, None)) and not code.share(".*//.*"):
         # Groups can then be patterns, which also match the codes that a later export brings.
         own = identifier(code.name)
@@ -45,14 +48,13 @@ def long_table_study(table: Table) -> Iterator[str] | None:
             *data_lines("events", table, times, doubt),
             *(f"  {key}: {quoted(name)}" for key, name in named.items()),
             *study_of_codes(data, _survey(data)),
-            *calendar_lines(times),
         ]
     )
 
 
 def _could_be_label(column: Column) -> bool:
-    describes_events = column.is_called(f"{names.UNIT}|{names.FAMILY}")
-    return len(column.counts) == 2 and (column.is_yes_or_no or not describes_events)
+    describes_events = column.is_called(f"{names.UNIT}|{names.FAMILY}|{names.STAY}")
+    return column.distinct == 2 and (column.is_yes_or_no or not describes_events)
 
 
 def _survey(data: LongTableData) -> pd.DataFrame:

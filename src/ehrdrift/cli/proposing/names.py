@@ -3,49 +3,65 @@
 The patterns are searched for in `Column.words`: lower case, no accents, and `_` around each word.
 """
 
+from ehrdrift.identifiers import STAFF
+from ehrdrift.sources.spellings import NO, YES
+
+NUMBER = r"(no|nr|nbr|num|numb|number|nummer)"
+# Such a column may instead number the hospitals, the wards or the rows.
+PERHAPS_SUBJECT = (
+    rf"_(hospital|hosp|unit|ur|file|folder|reg|registration)_?{NUMBER}_$"
+    rf"|^_(record|rec)_?(id|{NUMBER})_$|_sample_?id_$"
+)
 # The earlier ones are the likelier.
 SUBJECTS = (
-    r"_(patient(en)?|paciente|subject|person|pat|pt)_?(id|no|nr|num|number|nummer|key)_$"
-    r"|_(id|no?|num|numero)_(d[eu]l?_)?(patient|paciente)_$|_(mrn|empi|ipp|nhc|pid)_(id_)?$",
+    rf"_(patient(en)?|paciente|subject|subj|person|pat|pt)_?(id|identifier|key|{NUMBER})_$"
+    r"|_(id|no?|num|numero)_(d[eu]l?_)?(patient|paciente)_$|_(patient|pt)_?code_$"
+    rf"|_(mrn|empi|ipp|nhc|pid|uhid|urn)_?(id|{NUMBER})?_$",
+    rf"_(mrd|mr|m_r(_[dn])?|(med|medical|health|patient|hospital|unit)_?rec(ord)?|chart|nhs|chi|nhi"
+    rf"|pas)_?(id|{NUMBER})_$|^_(mrd|nhs|m_r_n|(hospital|unit|medical)_?record)_$",
     r"^_(patient|subject|person|paciente)_$",
-    r"_sample_?id_$",
+    PERHAPS_SUBJECT,
 )
 STAY = (
     r"_(csn|fallnummer|fallnr|sejour|episodio|nda)_(id_)?$|^_(encounter|stay|fall)_$"
     r"|_(encounter|enc|stay|icustay|visit|admission|hadm|fall)_?(id|no|nr|num|number|key)_$"
 )
-ID = r"_(id|csn|mrn|key)_$"
+PEOPLE = rf"_({STAFF}|attending|kin|known_as|nickname|alias)_$"
+ID, NUMBERED = r"_(id|csn|mrn|key)_$", rf"_{NUMBER}_$"
 
 YEAR, MONTH = r"year|_yr_|jahr|annee|_ano_|_anio_", r"month|monat|_mois_|_mes_"
+BIRTH_YEAR = r"birth_?(year|yr)|year_of_birth|_yob_|geburtsjahr|(annee|ano)_de_na(iss|cim)"
+CLOCK = r"time|_tm_|hhmm|clock|hour|zeit|_uhr_|heure|_hora_"
 ADMISSION = r"admi|admsn|aufnahme|entree|ingreso"
 DISCHARGE = r"disch|entlass|sortie|_alta_"
 DEATH = (
-    r"died|death|dead|deceased|mortal|expire|storben|_tod(es\w*)?_|sterbe|deces|decede|exitus"
-    r"|fallec|muert|defuncion"
+    r"died|death|dead|deceased|mortal|expire|expiry|storben|_tod(es\w*)?_|sterbe|deces|decede"
+    r"|exitus|fallec|muert|defuncion"
 )
 PREDICTED_AT = rf"predict|scor|{ADMISSION}|visit|arriv|encounter|index|triage|start|besuch|consult"
 NOT_PREDICTED_AT = (
     rf"birth|dob|geburt|_geb_|naiss|nacim|{DEATH}|dod|{DISCHARGE}|_end|_fin_|_out_|follow|updat"
-    r"|onset"
+    r"|onset|_d_o_[bd]_"
 )
 
 # The earlier ones are the likelier. A value at admission is named like the last, but is no outcome.
 OUTCOMES = (
     r"label|outcome|target|^_y_$|endpunkt|desenlace",
-    r"readmi|wiederaufnahme|rehospit|reingreso",
+    r"readmi|reattend|wiederaufnahme|rehospit|reingreso",
     rf"{DEATH}|sepsis|relapse|rezidiv|recidiv|_aki_",
 )
 ADMITTED = r"admit|hospitali[sz]"
 AFTERWARDS = (
-    rf"{DISCHARGE}|_los_|length_of_stay|disp|follow|surviv|cause_of|onset|hddiag"
-    r"|verweildauer|_vwd_|duree_(de_|du_)?sejour|estancia"
+    rf"{DISCHARGE}|_los_|(length|duration)_of_(\w+_)?stay|disp|follow|surviv|cause_of|onset"
+    r"|hddiag|verweildauer|_vwd_|duree_(de_|du_)?sejour|estancia"
 )
 BEFOREHAND = r"_(prior|prev|previous|past|hx|history|antecedente?s?|previ[oa]s?)_"
 BEFOREHAND += r"|_(source|type|from)_"
 HAPPENED = (
-    rf"{DEATH}|^_(ja|j|oui|o|si|s|wahr|vrai|verdadero|positiv[eo]?|positif|admitted|yes|y|true|1)_$"
+    rf"{DEATH}|^_(re_?)?admitted_"
+    rf"|^_(rip|ja|j|oui|o|si|s|wahr|vrai|verdadero|positiv[eo]?|positif|{'|'.join(sorted(YES))})_$"
 )
-DID_NOT_HAPPEN = r"^_(no|n|non|nein|not|nicht|false|0)_"
+DID_NOT_HAPPEN = rf"^_(non|nein|not|nicht|{'|'.join(sorted(NO))})_"
 UNKNOWN = r"unk|unbekannt|inconnu|desconoc|missing|still|pending|^_$"
 DISPOSITION = rf"disp|destin|status|{DISCHARGE}"
 
@@ -64,11 +80,13 @@ GROUPS = {
     r"|s[iy]stoli|diastoli",
     "labs": r"_(labs?\d*|labor\w*|[ck]reatinin\w*|creat|bun|ure[ae]|harnstoff|sodium|sodio|natrium"
     r"|potassium|potasio|kalium|glu[ck]os[ae]|la[ck]tat[eo]?|wbc|leu[ck]o\w*|hgb|hb|h(ae|a|e)moglob\w+"
-    r"|platelets?|plaquet\w+|thrombozyten|bilirr?ubin\w*|albumin[ae]?|crp|inr|troponin[ae]?"
+    r"|platelets?|plt|bnp|(nt_?)?pro_?bnp|ck|cpk|ldh|ferritin[ae]?|d_?dimer"
+    r"|plaquet\w+|thrombozyten|bilirr?ubin\w*|albumin[ae]?|crp|inr|troponin[ae]?"
     r"|ch?olesterol|hdl|ldl|hba1c|alt|ast)_",
 }
 DIAGNOSES = r"diag|_dx|_d[pr]_|_das\d"
-CODED = rf"{DIAGNOSES}|icd|_cim|_cie|proc|prozedur|cpt|drug|_med|atc|code|codigo"
+VOCABULARIES = rf"{DIAGNOSES}|icd|_cim|_cie|proc|prozedur|cpt|drug|_med|atc|_ndc|snomed|rxnorm"
+CODED = rf"{VOCABULARIES}|code|codigo"
 
 # Of a table with one row an event.
 CODE = (

@@ -1,20 +1,13 @@
-"""Which column dates a row, and what its dates mean for the study."""
+"""Which column dates a row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ehrdrift.cli.proposing import names
 from ehrdrift.cli.proposing.columns import Column
-from ehrdrift.cli.proposing.writing import DOUBT, mentioned
-from ehrdrift.cohorts.shifted_dates import last_plausible_year
+from ehrdrift.cli.proposing.writing import mentioned
 from ehrdrift.errors import StudyError
 
 LIKE_BIRTHS = 10  # years before another column's dates
-PERIODS = "periods: year  # or half, quarter, month"
-TRAINING = "# train_until: 2019  # the last year to train on; by default, the first period"
-SHIFTED = (
-    f"# {DOUBT} the dates lie far in the future, so they were shifted and cannot show drift.",
-    "analyses: {}  # describes the cohort, and trains nothing. Remove it once the dates are real",
-)
 
 
 def time_columns(path: str, columns: Sequence[Column]) -> tuple[list[Column], str]:
@@ -46,12 +39,3 @@ def time_columns(path: str, columns: Sequence[Column]) -> tuple[list[Column], st
         also = f" Other dates: {mentioned(others)}" if others else ""
         return dates[:1], f"is this when the prediction is made?{also}"
     return dates[:1], ""
-
-
-def calendar_lines(times: Sequence[Column]) -> Iterator[str]:
-    if times[0].middle_year > last_plausible_year():
-        yield from SHIFTED
-    elif len(times[0].years) == 1 and (times[0].is_date or len(times) > 1):
-        yield "periods: quarter  # or half, month. The dates lie within one year"
-    else:
-        yield from (PERIODS, TRAINING)
