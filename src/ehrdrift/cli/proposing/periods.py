@@ -73,7 +73,7 @@ def _counted(study: Study, draft: Sequence[str], folder: Path) -> list[str]:
     found = cohort.count(cohort.select(Rows(range(len(cohort.periods)))))
     return [
         f"# {DOUBT} {found.positive:,} patients with the outcome and {found.negative:,} without "
-        "fill no reference and later period.",
+        "are too few, or too close in time, to compare periods.",
         *(["# Labels were set aside: see `followed_until` above."] * bool(cohort.set_aside.any())),
         "analyses: {}  # describes the cohort, and trains nothing. Remove it once there are more",
     ]
