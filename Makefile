@@ -25,6 +25,7 @@ test-install: install
 	done
 
 # The demo on the lowest versions that pyproject.toml allows, of those with wheels for this Python.
+# The demo reads no file of a user's, so the reader is tested there too.
 test-lowest: install
 	rm -rf .venv/lowest
 	$(BIN)/uv venv --quiet --python $(BIN)/python .venv/lowest
@@ -32,6 +33,9 @@ test-lowest: install
 		--only-binary :all: --no-binary connection-pool --requirement pyproject.toml
 	$(BIN)/uv pip install --quiet --python .venv/lowest --no-deps .
 	cd .venv/lowest && bin/ehrdrift run
+	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint envs/constraints.txt \
+		pytest hypothesis odfpy xlwt
+	.venv/lowest/bin/pytest --quiet tests/sources/test_kinds_of_file.py
 
 test-slurm: .venv/slurm
 	PYTHONPATH=$(CURDIR)/src:$(CURDIR)/.venv/slurm tests/cluster/with-slurm $(BIN)/pytest tests/cluster

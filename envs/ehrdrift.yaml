@@ -14,8 +14,8 @@ dependencies:
   - pillow>=10
   - pyarrow>=17
   - pydantic>=2.11
-  - pyreadstat>=1.3
-  - python-calamine>=0.4
+  - pyreadstat>=1.3.4
+  - python-calamine>=0.6.1
   - pyyaml>=6
   - scikit-learn>=1.6.1
   - scipy>=1.15
