@@ -47,9 +47,10 @@ STUDY = {
 
 
 def measure(options: Options) -> Result:
-    largest = STAYS_A_YEAR // (10 if options.quick else 1)
+    # Fewer stays than a tenth have too few cases of sepsis to train on.
+    sizes = STAYS_A_YEAR // 10, STAYS_A_YEAR // (8 if options.quick else 1)
     (tenth, small_row, _), (full, large_row, home) = (
-        run(options.folder / str(stays), stays) for stays in (largest // 10, largest)
+        run(options.folder / str(stays), stays) for stays in sizes
     )
     shapley = pd.read_csv(home / "results/death/attribution/shapley.csv")
     decay = shapley.query("level == 'group' and quantity == 'decay'").set_index("name").estimate
