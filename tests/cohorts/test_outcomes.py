@@ -68,6 +68,13 @@ def test_an_outcome_dated_the_day_of_discharge_belongs_to_the_stay(tmp_path):
     assert labels(run) == {1: [1], 2: [0], 3: [0]}
 
 
+def test_repeated_predictions_keep_their_window_if_the_admission_has_only_a_date(tmp_path):
+    events = [*stay(1, "2015-03-01", "2015-03-09"), (1, "2015-03-03 09:00", "FALL")]
+    events += stay(2, "2015-09-01", "2015-09-02")
+    task = {"outcome": FALL, "at": "12h", "every": "12h", "within": "24h"}
+    assert labels(run_events(tmp_path, events, task))[1] == [0, 0, 1, 1]
+
+
 def test_long_stay_includes_its_threshold(tmp_path):
     events = [*stay(1, IN, "2015-03-08 10:00"), *stay(2, IN, "2015-03-08 09:59"), *stay(3, IN)]
     assert labels(run_events(tmp_path, events)) == {1: [1], 2: [0], 3: [None]}

@@ -69,7 +69,8 @@ def _true_midnights(rows: str, data: EventData) -> str:
 
     A date without a time is stamped midnight too, so even a small share of dates makes midnight
     busier than the other rounds. A month with a plain excess is set apart, and the rest are judged
-    together. Too few events prove nothing, and a date taken for a time would be seen too early.
+    together. Only the night's round shows that a code is charted at night at all. Too few events
+    prove nothing, and a date taken for a time would be seen too early.
     """
     # MIMIC and the simulated hospital say which of their stamps are dates.
     in_doubt = data.midnight == "by_code" and data.format not in ("mimic", "simulated")
@@ -86,7 +87,8 @@ def _true_midnights(rows: str, data: EventData) -> str:
             GROUP BY ALL
         ) WHERE midnights <= {MOST_EXCESS} * usual + 3 * sqrt(usual + 1)
         WINDOW own AS (PARTITION BY code)
-        QUALIFY midnights > 0 AND usual > 0 AND list_median([{totals}])
+        QUALIFY midnights > 0 AND usual > 0
+            AND least(list_median([{totals}]), sum(at_{ROUNDS[0]}) OVER own)
             >= greatest(sum(midnights) OVER own / {MOST_EXCESS}, {FEWEST_A_ROUND})"""
 
 

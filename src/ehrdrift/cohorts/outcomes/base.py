@@ -43,8 +43,8 @@ class Outcome(ABC):
         if not self.task.within:
             return finish
         end = f"(prediction_time + {literal(self.task.within)})"
-        from_admission = self.task.at != "discharge" and not isinstance(self.task.every, tuple)
-        if self.counts_days and from_admission:
+        # Repeated predictions are made by the clock, whatever is known of the admission's time.
+        if self.counts_days and self.task.at != "discharge" and self.task.every is None:
             return f"if(starts_on_date, date_trunc('day', {end}) + {DAY_END}, {end})"
         return end
 
