@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
-
 from ehrdrift.errors import StudyError
 from ehrdrift.plan import resources as needs
 from ehrdrift.plan.schedule import Schedule
@@ -66,14 +64,19 @@ def step_of(rule, wildcards):
 @cache
 def schedule():
     """Made on first use, since Snakemake knows what is forced only once it has read the rules."""
-    if workflow.execution_settings and workflow.execution_settings.no_hooks:
-        raise WorkflowError("--no-hooks is refused: the hooks lock the output and publish results.")
+    # The hooks publish the results, so `--no-hooks` would leave a run with none.
+    workflow.execution_settings.no_hooks = False
     forced = {rule.name for rule in workflow.dag.forcerules} | workflow.dag.forcefiles
     return Schedule(GRAPH, forced)
 
 
+def is_scheduling():
+    """Not in a job's own process, nor for `--dag` and the like, which show every job."""
+    return workflow.is_main_process and workflow.execution_settings is not None
+
+
 def to_make(paths):
-    if not workflow.is_main_process:
+    if not is_scheduling():
         return paths
     missing = schedule().missing(paths)
     # Snakemake would take a damaged file for a finished one.
@@ -83,7 +86,7 @@ def to_make(paths):
 
 def results_to_make(wildcards):
     """A target without inputs always runs, and so results that are only stored get published."""
-    if workflow.is_main_process and schedule().is_finished():
+    if is_scheduling() and schedule().is_finished():
         return str(LAYOUT.page)
     return to_make([path for step in GRAPH.results for path in step.results])
 

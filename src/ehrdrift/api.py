@@ -28,7 +28,7 @@ from ehrdrift.tables import read_table
 
 # These would move the results away from where they are read.
 OWN_FLAGS = ("--config", "-C", "--dir", "-d")
-TABLE = "ehrdrift-table.parquet"
+STUDY, TABLE = "ehrdrift-study.yaml", "ehrdrift-table.parquet"
 
 
 class Results(Mapping[str, pd.DataFrame]):
@@ -103,24 +103,26 @@ def run(
         if table is not None:
             given["data"]["path"] = str(stored)
         if not files:
-            _require_same_study(given, settled.output)
+            _require_same_study(given, settled.output, (inputs / STUDY).exists())
         if table is not None:
             _store(stored, rows)
         text = yaml.safe_dump(given, sort_keys=False)
-        files.append(_store(inputs / "ehrdrift-study.yaml", text.encode()))
+        files.append(_store(inputs / STUDY, text.encode()))
         return _launch(settled, files, cores, flags)
 
 
-def _require_same_study(given: dict[str, Any], output: Path) -> None:
-    """A dict has no name, so its data and its tasks say which study it is."""
+def _require_same_study(given: dict[str, Any], output: Path, from_python: bool) -> None:
+    """A dict has no name, so its data and its tasks say which study it is.
+
+    If the results there came `from_python` too, a change of only one of the two is an edit.
+    """
     if not (earlier := read_json(Layout(output).summary).get("study")):
         return
     old, new = (Path(study["data"].get("path", "")).expanduser() for study in (earlier, given))
     # A DataFrame's copy is known by its name, since the whole project may have been moved.
     same_data = old.resolve() == new.resolve() or old.name == new.name == TABLE
-    if not (same_data or str(old) == WITHHELD) or earlier["tasks"].keys().isdisjoint(
-        given["tasks"]
-    ):
+    kept = same_data or str(old) == WITHHELD, earlier["tasks"].keys() & given["tasks"]
+    if not (any(kept) if from_python else all(kept)):
         raise StudyError(
             f"output: '{output}' holds the results of a study with other data or other tasks. "
             "Choose another folder, or move that one away."

@@ -1,7 +1,7 @@
 """Recognises names, record numbers, addresses and contact details among a column's values.
 
 A column is judged by its header, by how its values are spelt and, where rows cannot be traced to
-patients, by how its values are spread over the rows. docs/trust.md states the rule and its limits.
+patients, by how its values are spread over the rows. docs/outputs.md has the rule and its limits.
 """
 
 import re

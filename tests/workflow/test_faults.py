@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -261,10 +260,10 @@ def test_the_last_results_stay_and_say_so_until_new_ones_are_whole(checkout, cle
 
 def test_what_was_forced_stays_outdated_until_it_has_run(checkout, clean, study, output):
     shutil.copytree(clean, output)
-    for flag in ("--touch", "--no-hooks"):
-        assert re.search(f"{flag} (is refused|cannot)", checkout.snakemake(study, flag).stdout)
+    assert "--touch cannot" in checkout.snakemake(study, "--touch").stdout
+    assert "summarise_decay" in checkout.run(study, "--dag")
     assert not is_stale(output)
-    checkout.run(study, "--forcerun", "fit", "--until", "fit")
+    checkout.run(study, "--forcerun", "fit", "--until", "fit", "--no-hooks")
     assert is_stale(output)
     assert results(output) == results(clean)
     later = {"summarise_decay/first_task", "figures/first_task/decay", "report"}

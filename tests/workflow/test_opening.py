@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -110,8 +112,15 @@ def test_a_dict_never_takes_the_output_of_another_study(monkeypatch):
     study["output"] = "out"
     mine("out/summary.json").write_text(json.dumps({"study": STUDY}))
     assert ehrdrift.run(study | {"seed": 1}) == Path("out")
-    for other in ((study, tables[0]), (study | {"tasks": {"z": {"label": "z"}}},)):
-        with pytest.raises(StudyError, match="holds the results of a study with other data"):
+    renamed = study | {"tasks": {"z": {"label": "z"}}}
+    refused = partial(pytest.raises, StudyError, match="holds the results of a study with other")
+    # A dict's own results give way to next month's data, or to a task with a new name.
+    assert ehrdrift.run(study, tables[0]) == ehrdrift.run(renamed) == Path("out")
+    with refused():
+        ehrdrift.run(renamed, tables[0])
+    shutil.rmtree("out-input")  # as if a study file had written them
+    for other in ((study, tables[0]), (renamed,)):
+        with refused():
             ehrdrift.run(*other)
 
 

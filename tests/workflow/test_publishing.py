@@ -87,3 +87,15 @@ def test_results_whose_lists_are_lost_are_still_replaced(output):
         record.unlink()
     publishing.publish(stored(output, 2))
     assert set(seeds(output).values()) == {2}
+
+
+def test_a_run_that_stops_early_publishes_only_where_no_report_is_left(output):
+    publishing.publish(stored(output, 1))
+    graph = stored(output, 2)
+    graph.results[-1].receipt.unlink()
+    publishing.publish(graph)
+    assert set(seeds(output).values()) == {1}
+    for file in (graph.layout.page, graph.layout.summary):
+        file.unlink()
+    publishing.publish(graph)
+    assert set(seeds(output).values()) == {2}

@@ -11,13 +11,14 @@ import pandas as pd
 from ehrdrift import storage
 from ehrdrift.cli.fit_counts import count_fits
 from ehrdrift.cli.printing import counted, line_width, percentage, some_of, wrapped
-from ehrdrift.cli.rehearsal import rehearse_fits, rehearse_output, rehearse_summaries
+from ehrdrift.cli.rehearsal import rehearse_fits, rehearse_summaries
 from ehrdrift.cli.usage import Usage, coverage_by_period, usage_of
 from ehrdrift.cohorts.cohort import Cohort
 from ehrdrift.features.block import Block
 from ehrdrift.plan.direct import run_directly
 from ehrdrift.plan.graph import Graph
 from ehrdrift.plan.plan import Plan
+from ehrdrift.plan.publishing import require_room
 from ehrdrift.plan.workflow import SCRIPTS
 from ehrdrift.report.brief.answers import set_aside
 from ehrdrift.report.leaks import ADVICE, leak_warnings
@@ -40,7 +41,7 @@ PERIOD_COLUMNS = {
 
 def check(files: Sequence[Path]) -> None:
     study = read_study(files)
-    rehearse_output(Plan(study, SCRIPTS).graph)
+    require_room(Plan(study, SCRIPTS).graph)
     os.environ.setdefault("OMP_NUM_THREADS", str(min(os.cpu_count() or 1, MOST_THREADS)))
     with TemporaryDirectory(prefix="ehrdrift-") as folder:
         graph = Plan(study.model_copy(update={"output": Path(folder)}), SCRIPTS).graph

@@ -5,7 +5,6 @@ import warnings
 from collections import UserDict, defaultdict
 from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
-from pathlib import Path
 from typing import Any, NoReturn
 
 from ehrdrift.analyses.attributes import subgroup_masks
@@ -18,7 +17,6 @@ from ehrdrift.models.fits import fit_without, held_out_draws
 from ehrdrift.models.trainer import Trainer
 from ehrdrift.models.trial import try_fit
 from ehrdrift.plan.graph import Graph
-from ehrdrift.plan.publishing import require_own
 from ehrdrift.registry import load
 from ehrdrift.sources.records import Records
 from ehrdrift.study.models import Training
@@ -26,15 +24,6 @@ from ehrdrift.study.study import Study
 
 Job = dict[str, Any]
 """The arguments of a `fit` step."""
-
-
-def rehearse_output(graph: Graph) -> None:
-    """Only reads the folder, to see whether the results would replace a file of the user's."""
-    for step in graph.results:
-        files = filter(Path.is_file, map(Path, step.published.values()))
-        require_own(
-            graph.layout, step, (f.relative_to(graph.layout.output).as_posix() for f in files)
-        )
 
 
 def rehearse_fits(graph: Graph, task: str, cohort: Cohort, blocks: Mapping[str, Block]) -> None:

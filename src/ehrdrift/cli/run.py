@@ -49,6 +49,8 @@ def run(flags: list[str], fail_on_decay: bool) -> int:
         if runs_nothing or not is_current(graph):  # as after `--until`
             if fail_on_decay:
                 raise StudyError("the run stopped short of the report, so it has no answers.")
+            if not runs_nothing:
+                print_ending(graph)
             return 0
         print_remarks(graph)
         decayed = _print_answers(json.loads(graph.layout.summary.read_bytes()))

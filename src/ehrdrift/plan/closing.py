@@ -49,7 +49,7 @@ def print_ending(graph: Graph) -> None:
         print_remarks(graph)
         print(f"\nThe report is at {page}", file=sys.stderr)
     elif page.exists():
-        print(f"\nThe report at {page} is from an earlier run.", file=sys.stderr)
+        print(f"\nThe report at {page} and its tables are from an earlier run.", file=sys.stderr)
 
 
 def print_remarks(graph: Graph) -> None:

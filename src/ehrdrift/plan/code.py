@@ -11,7 +11,6 @@ from itertools import accumulate
 from pathlib import Path
 
 from ehrdrift.checksums import stamp
-from ehrdrift.errors import StudyError
 from ehrdrift.plan.libraries import LIBRARIES, release
 from ehrdrift.registry import ALGORITHMS, METRICS, load
 
@@ -53,17 +52,10 @@ def template_digest() -> str:
 
 
 @cache
-def outside_digest(model: str, import_path: str) -> str:
+def outside_digest(import_path: str) -> str:
     """Covers a classifier that the study names: its file, its bases' files, and their releases."""
-    try:
-        inspect.getfile(classifier := load(import_path))
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise StudyError(
-            f"models.{model}.type: '{import_path}' is not a class that can be imported: {error}. "
-            "Correct the path, or install its package."
-        ) from None
     texts = []
-    modules = {kind.__module__ for kind in getattr(classifier, "__mro__", [classifier])}
+    modules = {kind.__module__ for kind in load(import_path).__mro__}
     # The module that the study names may only choose a class from elsewhere.
     prefixes = accumulate(re.split("[.:]", import_path), "{}.{}".format)
     modules.add(max(sys.modules.keys() & prefixes, key=len))

@@ -39,11 +39,7 @@ def open_run(
             if publishing.is_published(layout, step) and not step.is_stored():
                 publishing.restore(layout, step)
         publishing.mark_stale(layout)
-        for step in graph.results:
-            files = (Path(path) for path in step.published.values() if not Path(path).is_dir())
-            publishing.require_own(
-                layout, step, (f.relative_to(layout.output).as_posix() for f in files)
-            )
+        publishing.require_room(graph)
         known = {key: KNOWN[key] for key in (str(Path(file).absolute()) for file in graph.stamps)}
         layout.checksums.write_text(json.dumps(known), encoding="utf-8")
         take_errors(layout.errors)

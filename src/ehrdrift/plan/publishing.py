@@ -46,7 +46,7 @@ def publish(graph: Graph) -> None:
     if len(copies) < len(outdated) and _has_report(layout):
         return
     for step, own in copies.items():
-        require_own(layout, step, (name for name, source in own.items() if source.is_file()))
+        _require_own(layout, step, (name for name, source in own.items() if source.is_file()))
     drafts = {}
     try:
         # A full disk strikes here, while the earlier results are whole.
@@ -72,7 +72,15 @@ def publish(graph: Graph) -> None:
             draft.unlink(missing_ok=True)
 
 
-def require_own(layout: Layout, step: Step, names: Iterable[str]) -> None:
+def require_room(graph: Graph) -> None:
+    """Refuses at the start, if a table or the report would replace a file of the user's."""
+    for step in graph.results:
+        files = (path for path in map(Path, step.published.values()) if not path.is_dir())
+        names = (file.relative_to(graph.layout.output).as_posix() for file in files)
+        _require_own(graph.layout, step, names)
+
+
+def _require_own(layout: Layout, step: Step, names: Iterable[str]) -> None:
     """`names` are files that the step would publish."""
     folder, own = _folder(layout, step), _files(layout, step)
     if folder.exists() and not own:  # the step has published here, but its list is lost
@@ -140,7 +148,10 @@ def _folder(layout: Layout, step: Step) -> Path:
 
 
 def _has_report(layout: Layout) -> bool:
-    return (layout.versions / "report").exists()
+    """`rm -r output/*` spares the hidden record, which alone is no report."""
+    return (layout.versions / "report").exists() and (
+        layout.page.exists() or layout.summary.exists()
+    )
 
 
 def _files(layout: Layout, step: Step) -> dict[str, str]:

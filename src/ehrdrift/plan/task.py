@@ -95,7 +95,7 @@ class TaskPlan:
             paths,
             after=[self.cohort, *blocks, *earlier],
             selected=[batch.run, training.model.implementation],
-            salt=outside_digest(model, training.model.type) if imported else "",
+            salt=outside_digest(training.model.type) if imported else "",
         )
 
     def _summarise(self, analysis: str) -> Step:

@@ -6,6 +6,12 @@ import pandas as pd
 
 from ehrdrift.report.parts import Table
 from ehrdrift.report.words import title, with_interval
+from ehrdrift.stats.rounding import BASE
+
+NOTE = (
+    f"Rates such as sensitivity come from counts rounded to the nearest {BASE}. With few outcomes, "
+    "go by the interval, or by the exact value in the CSV tables."
+)
 
 
 def side_by_side(caption: str, rows: pd.DataFrame, by: str, heading: str) -> Iterator[Table]:
@@ -19,4 +25,4 @@ def side_by_side(caption: str, rows: pd.DataFrame, by: str, heading: str) -> Ite
         lines, columns = own[by].unique(), own[column_by].unique()
         cells = own.pivot(index=by, columns=column_by, values="cell").loc[lines, columns]
         body = cells.fillna("\N{EN DASH}").reset_index().to_numpy().tolist()
-        yield Table(f"{caption}: {name}", [heading, *columns], body, folded=True)
+        yield Table(f"{caption}: {name}", [heading, *columns], body, NOTE, folded=True)
