@@ -75,6 +75,13 @@ def test_repeated_predictions_keep_their_window_if_the_admission_has_only_a_date
     assert labels(run_events(tmp_path, events, task))[1] == [0, 0, 1, 1]
 
 
+def test_a_discharge_that_is_recorded_twice_closes_no_earlier_stay(tmp_path):
+    later = stay(1, "2015-06-01 10:00", "2015-06-03 10:00")
+    again = (1, "2015-06-03 10:20", later[-1][2])
+    events = [*stay(1, IN), *later, again, *stay(2, "2015-12-01 10:00", "2015-12-03 10:00")]
+    assert labels(run_events(tmp_path, events))[1] == [None, 0]
+
+
 def test_long_stay_includes_its_threshold(tmp_path):
     events = [*stay(1, IN, "2015-03-08 10:00"), *stay(2, IN, "2015-03-08 09:59"), *stay(3, IN)]
     assert labels(run_events(tmp_path, events)) == {1: [1], 2: [0], 3: [None]}

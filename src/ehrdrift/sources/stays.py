@@ -11,7 +11,8 @@ from ehrdrift.sql import Connection, is_in, numbers_list
 
 NO_DISCHARGE = -1
 LONGEST_STAY = "INTERVAL 30 YEAR"  # beyond it, one end is a placeholder such as 1900 or 9999
-LONGEST_OVERLAP = 365 * 86_400_000_000  # in microseconds
+DAY = 86_400_000_000  # in microseconds
+LONGEST_OVERLAP = 365 * DAY
 
 
 class End(NamedTuple):
@@ -140,6 +141,8 @@ def pair_ends(admissions: Sequence[End], discharges: Sequence[End]) -> Iterator[
         yield still_open.pop().position, taken.position
         while still_open and free and free[0].latest <= following.earliest:
             spare = free.popleft()
-            if taken.earliest < spare.earliest <= still_open[-1].earliest + LONGEST_OVERLAP:
+            # Two discharges on one day may be two records of the same one.
+            is_another = spare.earliest // DAY > taken.earliest // DAY
+            if is_another and spare.earliest <= still_open[-1].earliest + LONGEST_OVERLAP:
                 taken = spare
                 yield still_open.pop().position, taken.position
