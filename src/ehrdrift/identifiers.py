@@ -19,7 +19,7 @@ YES_OR_NO = frozenset(("0", "1", "y", "n", "yes", "no", "true", "false", "unknow
 PERSON = r"patient(en)?|paciente|pat|pt|person|subject|member|kin|mother|father|contact"
 STAFF = r"provider|doctor|physician|surgeon|consultant|clinician|nurse|gp"
 PERSONAL_HEADER = re.compile(
-    rf"""^_(name|nom|nombre)_$
+    rf"""^_(name|nom|nombre)_$ | _(kin|known_as|nickname|alias|attending|consultant)_$
     | _(full|first|last|given|family|middle|maiden|sur|fore|vor|nach|{PERSON}|{STAFF})_?names?_$
     | _(prenom|apellidos?|mrn|empi|ssn|ipp|nhc|csn|dob|birth_?date|date_of_birth)_(\d_)?$
     | _({PERSON}|record|mrn|mrd|nhs|chart|account|insurance|policy|encounter|visit|security)

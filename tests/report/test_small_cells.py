@@ -141,8 +141,13 @@ def test_no_small_count_can_be_worked_back_from_the_rates(alerts):
         fits = by_exact_rates = np.ones(tables.shape[1], dtype=bool)
         rates = exact[exact.period == year].estimate
         for (name, (part, whole)), rate in zip(shares(*tables).items(), rates, strict=True):
-            printed = float(shown.loc[year, name].split()[0])
-            fits = fits & (abs(to_five(part) / np.maximum(to_five(whole), 1) - printed) < 0.00051)
+            cell, total = shown.loc[year, name], shares(*truth)[name][1]
+            printed = float(cell.split()[0])
+            if to_five(total) < 50:  # such a rate is too coarse to show, but its interval holds
+                assert "(" not in cell and printed <= rate <= float(cell.split()[2])
+            else:
+                of_rounded = to_five(part) / np.maximum(to_five(whole), 1)
+                fits = fits & (abs(of_rounded - printed) < 0.00051)
             by_exact_rates = by_exact_rates & (abs(part / whole - rate) < 0.0005)
         assert list(truth) in tables[:, fits].T.tolist()
         assert len(set(tables[1, fits])) > 1
@@ -161,7 +166,7 @@ def test_intervals_and_curves_rest_on_rounded_counts_too(alerts):
         ("decay/errors", "error == 'misses'", limits, {y: n / 1000 for y, n in everyone.items()}),
     ]:
         rows = read_shareable(run.output / f"outcome/{name}.csv").query(chosen)
-        fives = rows[columns].mul(rows.period.map(totals) / 5, axis=0).dropna()
+        fives = rows[columns].mul(rows.period.map(totals) / 5, axis=0).stack().dropna()
         assert len(fives) >= 20
         np.testing.assert_allclose(fives, fives.round(), atol=1e-6)
     curves = read_shareable(run.output / "outcome/decay/net_benefit.csv").query("period == '2020'")

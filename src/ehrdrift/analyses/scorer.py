@@ -17,7 +17,13 @@ from ehrdrift.stats.alerts import alerts_per_hundred, lift, ppv, sensitivity, sp
 from ehrdrift.stats.calibration import prevalence
 from ehrdrift.stats.metric import Floats, Metric, Weights
 from ehrdrift.stats.roc import ks_threshold, threshold_at_sensitivity
-from ehrdrift.stats.rounding import BASE, rounded, rounded_interval, rounded_share
+from ehrdrift.stats.rounding import (
+    BASE,
+    FEWEST_FOR_A_RATE,
+    rounded,
+    rounded_interval,
+    rounded_share,
+)
 from ehrdrift.study.analyses import Threshold
 
 PARTS = 5
@@ -34,7 +40,11 @@ class Denominator(NamedTuple):
     def shown(self, estimate: float, lower: float, upper: float) -> list[float]:
         """From rounded counts, for the shareable files."""
         limits = rounded_interval(lower / self.factor, upper / self.factor, self.total)
-        shares = rounded_share(estimate / self.factor, self.total), *limits
+        is_precise = rounded(self.total, BASE) >= FEWEST_FOR_A_RATE
+        shares = (
+            rounded_share(estimate / self.factor, self.total) if is_precise else np.nan,
+            *limits,
+        )
         return [self.shown_factor * share for share in shares]
 
 

@@ -6,17 +6,17 @@ import pandas as pd
 
 from ehrdrift.report.parts import Table
 from ehrdrift.report.words import title, with_interval
-from ehrdrift.stats.rounding import BASE
+from ehrdrift.stats.rounding import BASE, FEWEST_FOR_A_RATE
 
 NOTE = (
-    f"Rates such as sensitivity come from counts rounded to the nearest {BASE}. With few outcomes, "
-    "go by the interval, or by the exact value in the CSV tables."
+    f"Rates such as sensitivity come from counts rounded to the nearest {BASE}. One that rests "
+    f"on fewer than {FEWEST_FOR_A_RATE} is given as its interval alone. The CSV tables are exact."
 )
 
 
 def side_by_side(caption: str, rows: pd.DataFrame, by: str, heading: str) -> Iterator[Table]:
     """A line for each value of `by`. With several models, they are the columns of each metric."""
-    rows = rows.dropna(subset="estimate")
+    rows = rows.dropna(subset=["estimate", "lower"], how="all")
     rows = rows.assign(
         cell=list(map(with_interval, rows.itertuples())), metric=rows.metric.map(title)
     )

@@ -41,7 +41,7 @@ def interval(row: Any, digits: int = 3) -> str:
 
 def with_interval(row: Any, digits: int = 3) -> str:
     if pd.isna(row.estimate):
-        return number(None)
+        return number(None) if pd.isna(row.lower) else interval(row, digits)
     return f"{number(row.estimate, digits)} ({interval(row, digits)})"
 
 

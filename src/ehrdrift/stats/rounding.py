@@ -11,6 +11,8 @@ import numpy as np
 PRINTED_BASE = 10
 BASE = 5
 """For the counts behind a metric or a curve, which rounding to 10 would bend too far."""
+FEWEST_FOR_A_RATE = 50
+"""In a denominator. With fewer, rounding can turn 8 of 12 into 100%, so only a range is shown."""
 
 
 def rounded(count: Any, base: int) -> Any:

@@ -26,7 +26,7 @@ STAY = (
     r"_(csn|fallnummer|fallnr|sejour|episodio|nda)_(id_)?$|^_(encounter|stay|fall)_$"
     r"|_(encounter|enc|stay|icustay|visit|admission|hadm|fall)_?(id|no|nr|num|number|key)_$"
 )
-PEOPLE = rf"_({STAFF}|attending|kin|known_as|nickname|alias)_$"
+PEOPLE = rf"_({STAFF})_$"
 ID, NUMBERED = r"_(id|csn|mrn|key)_$", rf"_{NUMBER}_$"
 
 YEAR, MONTH = r"year|_yr_|jahr|annee|_ano_|_anio_", r"month|monat|_mois_|_mes_"

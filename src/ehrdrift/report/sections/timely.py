@@ -8,7 +8,7 @@ from ehrdrift.report import small_cells
 from ehrdrift.report.parts import Answer, Exhibit, Table, TaskResults
 from ehrdrift.report.sections.consequences import threshold_rule
 from ehrdrift.report.words import when
-from ehrdrift.stats.rounding import rounded_share
+from ehrdrift.stats.rounding import BASE, FEWEST_FOR_A_RATE, rounded, rounded_share
 
 PAIRS = (("caught", "missed"), ("false alert", "quiet"))
 
@@ -23,12 +23,20 @@ def answers(task: TaskResults, model: str) -> Iterator[Answer]:
 
 
 def _rates(period: object, row: pd.Series) -> str:
-    totals = {part: row[part] + row[rest] for part, rest in PAIRS}
-    caught, false = (rounded_share(row[part] / total, total) for part, total in totals.items())
+    caught, false = (_share(row[part], row[part] + row[rest]) for part, rest in PAIRS)
     return (
-        f"In {when(period)}, {caught:.0%} of cases were alerted before their onset, and "
-        f"{false:.0%} of other stays had a false alert."
+        f"In {when(period)}, {caught} of cases were alerted before their onset, and "
+        f"{false} of other stays had a false alert."
     )
+
+
+def _share(part: float, total: float) -> str:
+    if (shown := rounded(total, BASE)) >= FEWEST_FOR_A_RATE:
+        return f"{rounded_share(part / total, total):.0%}"
+    # Every share that rounds to the same two counts.
+    middle, half = rounded(part, BASE), BASE / 2
+    least, most = max(middle - half, 0) / (shown + half), min((middle + half) / (shown - half), 1)
+    return f"between {least:.0%} and {most:.0%}"
 
 
 def exhibits(task: TaskResults) -> Iterator[Exhibit]:
