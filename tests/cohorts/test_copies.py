@@ -69,6 +69,29 @@ def test_patients_who_are_alike_by_chance_all_stay(tmp_path, table):
     assert len(run_files(tmp_path, table).cohort()) == len(table)
 
 
+def test_patients_of_a_year_with_empty_columns_all_stay(tmp_path):
+    rng = np.random.default_rng(0)
+    table = few_columns(3000, 1, age=80).rename(columns={"y": "died"})
+    table["day"] = rng.integers(2018, 2021, size=3000)
+    for lab in range(6):
+        table[f"lab{lab}"] = np.where(table.day > 2018, rng.normal(size=3000), np.nan)
+    assert len(run_files(tmp_path, table, task={"label": "died"}).cohort()) == 3000
+
+
+@pytest.mark.parametrize("times", [2, 3])
+def test_a_repeated_table_keeps_the_patients_who_are_alike_by_chance(tmp_path, times):
+    table = few_columns(3000, 300, sex=2, age=80)
+    repeated = run_files(tmp_path, pd.concat([table] * times))
+    assert repeated.cohort().equals(run_files(tmp_path, table).cohort())
+
+
+def test_the_row_numbers_of_each_export_do_not_hide_their_overlap(tmp_path):
+    table = drifting_table(100)
+    exports = table[:200], table[150:].reset_index(drop=True)
+    run = run_files(tmp_path, *(rows.reset_index(names="") for rows in exports), subject="patient")
+    assert len(run.cohort()) == 300
+
+
 def test_look_alikes_share_a_fold_whatever_their_label_but_not_their_weights(tmp_path):
     table = few_columns(3000, 100, age=20)
     run = run_files(tmp_path, table, groups={"g": {"columns": "age"}})

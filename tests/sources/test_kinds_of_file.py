@@ -3,12 +3,15 @@
 import gzip
 import json
 import zipfile
+from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 import pyreadstat
 import pytest
 import xlwt
@@ -211,13 +214,40 @@ def test_labelled_and_single_precision_values_of_stata(tmp_path, clean):
     assert table_result(tmp_path, tmp_path / "rows.dta") == clean[None]
 
 
+def test_parquet_from_a_warehouse(tmp_path):
+    columns = {
+        "day": [datetime(2020, 1, 1), datetime(2020, 1, 2)],
+        "valid_to": [datetime(9999, 12, 31)] * 2,
+        "y": pa.array([Decimal(1), Decimal(0)], pa.decimal128(38, 10)),
+        "x": np.array([1, 2.5], np.float16),
+        "ward": ["Süd".encode(), None],
+    }
+    path = tmp_path / "rows.parquet"
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pyarrow.parquet.write_table(pa.table(columns), path, **options)
+    data = {"format": "table", "path": str(path), "time": "day"}
+    data["query"] = "FROM data WHERE valid_to > day"
+    run = run_data(tmp_path, data, {"label": "y"}, groups={"g": {"columns": ["x", "ward"]}})
+    assert list(run.cohort().label) == [1, 0]
+    assert seen(run) == [{"x": 1, "ward:süd": 1}, {"x": 2.5}]
+
+
+def test_a_duration_is_in_seconds_whatever_its_unit(tmp_path):
+    for year, unit in enumerate(["ms", "ns"], start=2020):
+        waited = pd.to_timedelta(["1.5s"]).as_unit(unit)
+        pd.DataFrame({"day": year, "y": 1, "x": waited}).to_parquet(tmp_path / f"{unit}.parquet")
+    data = {"format": "table", "path": str(tmp_path / "*.parquet"), "time": "day"}
+    run = run_data(tmp_path, data, {"label": "y"}, groups={"g": {"columns": "x"}})
+    assert seen(run) == [{"x": 1.5}] * 2
+
+
 def damaged(suffix, content):
     if suffix == "csv.gz":  # whole, but for its checksum
         return content[:-8] + bytes(4) + content[-4:]
-    return content[: len(content) * 9 // 10]
+    return content[: len(content) * 9 // 10 + 1]
 
 
-@pytest.mark.parametrize("suffix", sorted(WRITERS.keys() - {"csv", "xpt"} | {"csv.zst"}))
+@pytest.mark.parametrize("suffix", sorted(WRITERS.keys() - {"csv"} | {"csv.zst"}))
 def test_a_damaged_file_is_refused(tmp_path, suffix):
     path, rows = tmp_path / f"rows.{suffix}", pd.concat([visits()] * 20)
     if suffix == "csv.zst":

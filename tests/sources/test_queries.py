@@ -29,6 +29,14 @@ def codes_after(folder, query):
         ("WITH a AS (SELECT day, y, dx AS d FROM data) SELECT *, d AS dx FROM a", CODES),
         ("FROM (SELECT day, y, dx AS d FROM data) UNPIVOT (dx FOR name IN (d))", CODES),
         ("FROM data WHERE day < 2012 UNION ALL FROM data WHERE day > 2011", CODES),
+        ("SELECT * REPLACE (CASE WHEN y = 1 THEN dx END AS dx) FROM data; -- all", CODES),
+        ("SELECT * REPLACE (coalesce(dx, 'none') AS dx) FROM data ORDER BY ALL", CODES),
+        ("SELECT day, 1 AS y, arg_max(dx, y) AS dx FROM data GROUP BY day", CODES),
+        ("SELECT day, y, lag(dx) OVER (ORDER BY day) AS dx FROM data", CODES[:-1]),
+        ("SELECT day, y, unnest([dx]) AS dx FROM data", CODES),
+        ("FROM data WHERE lab = y + 9 AND dx LIKE '4%'", ["428.10"]),
+        ("FROM data WHERE dx LIKE '4%' AND (lab = y OR lab::INT = 2)", ["486"]),
+        ("FROM data WHERE dx LIKE '4%' AND ifnull(lab, y)::TEXT = '9.5'", ["428.1"]),
         ("FROM data WHERE coalesce(lab, 0) < 9.6", ["428.1", "486", "250.00"]),
     ],
 )
@@ -55,6 +63,11 @@ def test_a_query_does_not_change_the_codes_that_it_mentions(tmp_path, query, exp
         ("SELECT max(v) AS x FROM data UNPIVOT (v FOR name IN (lab))", 100.25),
         ("SELECT greatest(lab, lab) AS x FROM data WHERE lab > (SELECT 50)", 100.25),
         ("SELECT lab AS x FROM data WHERE lab = 9.5", 9.5),
+        ("SELECT * RENAME (lab AS x) FROM data ORDER BY x DESC LIMIT 1", 100.25),
+        ("FROM (SELECT lab AS x FROM data) WHERE x > '20'", 100.25),
+        ("SELECT arg_max(lab, lab) AS x FROM data", 100.25),
+        ("SELECT lab AS x FROM data JOIN (SELECT 10 AS lab) USING (lab)", 10),
+        ("WITH data AS (SELECT lab AS v FROM data) SELECT max(v) AS x FROM data", 100.25),
         ("SELECT lab AS x FROM data WHERE lab >= (SELECT lab FROM data WHERE day = 2012)", 100.25),
         ('SELECT "1" AS x FROM (PIVOT (SELECT y, lab FROM data) ON y USING max(lab))', 100.25),
     ],
@@ -63,6 +76,28 @@ def test_decimals_are_still_numbers_wherever_it_computes(tmp_path, query, larges
     data = {"query": f"SELECT 2020 AS day, 1 AS y, x FROM ({query})"}
     run = run_csv(tmp_path, TEXT, data=data, groups={"g": {"columns": "x"}})
     assert seen(run) == [{"x": largest}]
+
+
+def test_equal_numbers_are_equal_however_they_are_written(tmp_path):
+    text = "day,y,a,b,n\n2010,1,9.50,9.5,10\n2011,1,10,10.5,10"
+    data = {"query": "SELECT *, a = b AS same, a = n AS whole FROM data"}
+    run = run_csv(tmp_path, text, data=data, groups={"g": {"columns": ["same", "whole"]}})
+    assert seen(run) == [{"same": 1, "whole": 0}, {"same": 0, "whole": 1}]
+
+
+@pytest.mark.parametrize(("codes", "joined"), [("428\n486", [2012, 2013]), ("428.10\nV10", [2011])])
+def test_a_code_is_not_rounded_to_match_a_lookup_file(tmp_path, codes, joined):
+    (lookup := tmp_path / "codes.csv").write_text(f"dx\n{codes}")
+    run = run_csv(tmp_path, TEXT, data={"query": f"FROM data JOIN '{lookup}' USING (dx)"})
+    assert list(run.cohort().prediction_time.dt.year) == joined
+
+
+def test_it_computes_with_times_in_utc(tmp_path):
+    data = {"query": "SELECT *, day - TIMESTAMP '2020-01-29' AS x FROM data WHERE hour(day) = 10"}
+    text = "day,y\n2020-01-31T10:00:00Z,1\n2020-02-01T11:00:00Z,0"
+    run = run_csv(tmp_path, text, data=data, groups={"g": {"columns": "x"}})
+    assert list(run.cohort().prediction_time) == [pd.Timestamp("2020-01-31 10:00")]
+    assert seen(run) == [{"x:2 days 10:00:00": 1}]
 
 
 @pytest.mark.parametrize(

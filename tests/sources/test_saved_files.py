@@ -56,6 +56,8 @@ SAVED = {
     "line of spaces": (CLEAN.replace("0389\n", "0389\n  \n") + "\t\n", {}),
     "a note with commas": (CLEAN.replace("\n", ',"a\nb, c, d, e, f, g, h, 8"\n'), {}),
     "backslash escapes": (CLEAN.replace("\n", ',"6\\" tall, \\"ok\\""\n'), {}),
+    "JSON with its own escapes": (CLEAN.replace("\n", ',"[""a \\""b\\"", c""]"\n'), {}),
+    "a note with numbers": (CLEAN.replace(",2", ',"a\n4, 5, 5",2').replace("id,", "id,n,"), {}),
     "a backslash before the closing quote": (CLEAN.replace("\n", ',"C:\\"\n'), {}),
     "a separator after some rows": (CLEAN.replace("0389\n", "0389,\n"), {}),
     "a separator after the header": (CLEAN.replace("code", "code,"), {}),
@@ -98,6 +100,7 @@ REFUSED = {
         "line 4 opens a quote",
     ),
     "a quote that never closes": (CLEAN.replace("0389", '"0389'), "line 2 opens a quote"),
+    "cut within a quoted cell": (CLEAN + '8,2020-02-04,no,38,a,"42', "ends within a cell"),
     "a wider export appended": (CLEAN * 20 + CLEAN.replace("\n", ",x\n") * 30, "line 61 has 7"),
     "a short export before a wider": (CLEAN + CLEAN.replace("\n", ",x\n") * 30, "line 4 has 7"),
     "a note below": ("Title\n" + CLEAN.replace("Süd", '"S\nd"') + "(2 rows)\n", "line 6 has 1 of"),
@@ -302,9 +305,16 @@ def test_a_birth_with_a_short_year_does_not_land_in_the_future(tmp_path):
         run_csv(tmp_path, text, {"outcome": "long_stay"}, data)
 
 
-def test_a_format_with_an_offset_keeps_the_local_clock(tmp_path):
-    found = times_of(tmp_path, ["31/12/2020 23:30 -0500"], time_format="%d/%m/%Y %H:%M %z")
-    assert found == [pd.Timestamp("2020-12-31 23:30")]
+@pytest.mark.parametrize(
+    ("written", "pattern"),
+    [
+        ("31/12/2020 23:30 -0500", "%d/%m/%Y %H:%M %z"),
+        ("31/12/2020 23:30 EST", "%d/%m/%Y %H:%M %Z"),
+        ("Thu Dec 31 23:30:00 CET 2020", "%a %b %d %H:%M:%S %Z %Y"),
+    ],
+)
+def test_a_format_with_a_zone_keeps_the_local_clock(tmp_path, written, pattern):
+    assert times_of(tmp_path, [written], time_format=pattern) == [pd.Timestamp("2020-12-31 23:30")]
 
 
 def test_events_from_a_european_spreadsheet(tmp_path):

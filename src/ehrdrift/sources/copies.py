@@ -1,5 +1,6 @@
 """Finds the rows that are copies of others, among rows that were stored with fingerprints."""
 
+import math
 from pathlib import Path
 
 from ehrdrift.sql import Connection, file_literal, scalar
@@ -8,6 +9,7 @@ PARTS = ("dating", "one_half", "other_half")
 """A row's fingerprint is three sums of its cells' hashes: of its time, and of the other columns."""
 ROW = ", ".join(PARTS)
 MOST_BY_CHANCE = 0.05  # of the pairs of identical rows, for them to count as copies
+FEWEST_DISTINCT = 30  # rows, for it to be no chance that each comes an even number of times
 
 
 def numbered_rows(file: Path) -> str:
@@ -20,12 +22,17 @@ def numbered_rows(file: Path) -> str:
 
 def exact_copies(db: Connection, rows: str, name_patients: bool) -> str:
     """A query for the `origin` of each row of a table that repeats an earlier one."""
-    if not (name_patients or _exceed_chance(db, rows)):
-        return "SELECT 0 AS origin WHERE false"
+    kept = "1"
+    if not name_patients:
+        # Patients with few cells filled in are alike far more often than the others.
+        filled = "one_half != 0 AND other_half != 0"
+        kept = f"size // {_times_over(db, rows)}"
+        if _exceed_chance(db, f"(FROM {rows} WHERE {filled})"):
+            kept = f"if({filled}, 1, {kept})"
     return f"""
         SELECT origin FROM {rows} JOIN (
-            SELECT {ROW}, min(origin) AS first FROM {rows} GROUP BY ALL HAVING count(*) > 1
-        ) USING ({ROW}) WHERE origin > first"""
+            SELECT {ROW}, count(*) AS size FROM {rows} GROUP BY ALL HAVING size > 1
+        ) USING ({ROW}) QUALIFY row_number() OVER (PARTITION BY {ROW} ORDER BY origin) > {kept}"""
 
 
 def repeated_across_files(rows: str) -> str:
@@ -41,6 +48,13 @@ def repeated_across_files(rows: str) -> str:
             GROUP BY {ROW}, file
             QUALIFY row_number() OVER (PARTITION BY {ROW} ORDER BY count(*) DESC, file) > 1
         ) USING ({ROW}, file)"""
+
+
+def _times_over(db: Connection, rows: str) -> int:
+    """How often the whole table is there, as when an export was appended to itself."""
+    groups = f"SELECT count(*) AS size FROM {rows} GROUP BY {ROW}"
+    sizes = dict(db.execute(f"SELECT size, count(*) FROM ({groups}) GROUP BY size").fetchall())
+    return math.gcd(*sizes) if sum(sizes.values()) >= FEWEST_DISTINCT else 1
 
 
 def _exceed_chance(db: Connection, rows: str) -> bool:

@@ -72,6 +72,8 @@ class Delimited:
     def batches(self, places: Sequence[int]) -> Iterator[list[pa.Array]]:
         """The columns at those places, without empty rows and repeated headers."""
         is_checked = False
+        if self._ends_within_quotes():
+            raise StudyError(f"data.path: '{self.shown}' ends within a cell. Export it again.")
         try:
             for columns in self._parsed():
                 # Two stray quotes make one valid cell of all the rows between them.
@@ -92,11 +94,22 @@ class Delimited:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         return io.TextIOWrapper(pa.input_stream(self.path), encoding, errors, newline="")
 
+    def _ends_within_quotes(self) -> bool:
+        """Arrow would close the quote. A compressed file that is cut short fails by itself."""
+        with pa.input_stream(self.path) as file:
+            end = file.read_at(4096, max(file.size() - 4096, 0)) if file.seekable() else b""
+        line, opened = (
+            re.split(rb"[\r\n]", end)[-1],
+            re.escape(self.delimiter.encode()) + b'"[^"]+$',
+        )
+        return self.quoted and line.count(b'"') % 2 == 1 and bool(re.search(opened, line))
+
     def _simplify(self, top: list[str], copy: Path) -> None:
         """Arrow reads UTF-8 with a separator of one byte, so anything else is rewritten first."""
-        escaped, separator = re.search(ESCAPED_QUOTE, "".join(top)), self.delimiter
+        separator = self.delimiter
         if len(separator.encode()) > 1:
             self.delimiter = "\x1f"
+        escaped = re.search(ESCAPED_QUOTE, "".join(top)) and not _is_standard(top, self.delimiter)
 
         def simple(line: str) -> str:
             if escaped:
@@ -212,18 +225,29 @@ class Delimited:
         )
 
     def _swallows_rows(self, row: list[str], cell: str) -> bool:
-        """Whether a later line of a cell has many separators, and a number where rows have one."""
+        """Whether a later line of a cell has a row's separators, and a number where rows have one.
+
+        The line that closes the quote has only those up to the cell's own column.
+        """
         usual = [re.sub(r"\d+", "0", each) for each in self.sample[0]]
         for line in cell.splitlines()[1:]:
             cells = re.sub(r"\d+", "0", line).split(self.delimiter)
             alike = (one == other and "0" in one for one, other in zip(cells, usual, strict=False))
-            if len(cells) > max(row.index(cell), 1) and any(alike):
+            if (len(cells) >= len(usual) or len(cells) - 1 == row.index(cell) > 0) and any(alike):
                 return True
         return False
 
 
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip(PADDING)) for cell in row)
+
+
+def _is_standard(lines: list[str], delimiter: str) -> bool:
+    """Whether its quotes pair up as they are, as they do around JSON with escapes of its own."""
+    try:
+        return bool(list(csv.reader(lines, delimiter=delimiter, strict=True)))
+    except csv.Error:
+        return False
 
 
 def _usual_width(rows: Iterable[Sequence[str]]) -> int:

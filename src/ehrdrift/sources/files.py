@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -160,11 +161,20 @@ def _plain(column: pa.Array) -> pa.Array:
         column = column.dictionary_decode()
     if column.type in (pa.large_string(), pa.string_view(), pa.null()):
         return column.cast(pa.string())
+    if column.type == pa.float16():
+        return column.cast(pa.float32())
+    if pa.types.is_duration(column.type):  # each file may count in a unit of its own
+        return pc.divide(column, pa.scalar(timedelta(seconds=1), column.type))
     is_odd = pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType)
     if is_odd or "binary" in str(column.type):
-        cells = (c.decode("latin-1") if isinstance(c, bytes) else c for c in column.to_pylist())
-        return pa.array((cell if cell is None else str(cell) for cell in cells), pa.string())
+        return pa.array(map(_text, column.to_pylist()), pa.string())
     return column
+
+
+def _text(cell: object) -> str | None:
+    if isinstance(cell, bytes):  # as Impala and older Hive store any text
+        return cell.decode(errors="backslashreplace")
+    return None if cell is None else str(cell)
 
 
 def _parquet(path: Path) -> tuple[list[str], Batches]:
@@ -172,7 +182,9 @@ def _parquet(path: Path) -> tuple[list[str], Batches]:
 
     def batches(places: Sequence[int]) -> Iterator[list[pa.Array]]:
         names = [headers[place] for place in places] if len({*headers}) == len(headers) else None
-        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+        # In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
+        options = {"pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+        with pyarrow.parquet.ParquetFile(path, **options) as file:
             size = _rows_at_once(len(places))
             for batch in file.iter_batches(size, columns=names, use_threads=False):
                 yield (batch if names else batch.select(places)).columns
@@ -209,6 +221,8 @@ def _statistics(path: Path) -> pa.Table:
         ".xpt": pyreadstat.read_xport,
         ".dta": pyreadstat.read_dta,
     }.get(path.suffix.lower(), pyreadstat.read_sav)
+    if read is pyreadstat.read_xport and path.stat().st_size % 80:  # it records no number of rows
+        raise OSError("it ends within one of its records of 80 bytes")
     try:
         frame, about = read(str(path))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:

@@ -15,6 +15,9 @@ from ehrdrift.sources.copies import PARTS
 from ehrdrift.sources.spellings import NO, YES
 from ehrdrift.sources.times import OFFSET
 
+ROW_NUMBERS = ("column0", "unnamed: 0", "__index_level_0__")
+"""What the unnamed index of pandas or R is read as. Each export counts its rows anew."""
+
 Hashes = NDArray[np.uint64]
 
 
@@ -22,7 +25,7 @@ class Fingerprints:
     def __init__(self, columns: Sequence[str], times: Sequence[str]) -> None:
         """`times` are the columns that date a row. Once read as a `time`, that is used."""
         self.times = list(map(folded, times))
-        others = sorted(set(map(folded, columns)).difference(self.times))
+        others = sorted(set(map(folded, columns)).difference(self.times, ROW_NUMBERS))
         self.halves = others[: len(others) // 2], others[len(others) // 2 :]
 
     def of(

@@ -78,15 +78,21 @@ def _run_query(
     readable = [*filter(None, named), *data.queried_files()]
     try:
         _require_harmless(db, data.query or "")
-        query = create_data(db, data, "kept", columns)
         if isinstance(data, TableData):  # its rows must come in one order, each time it is read
             db.execute("SET threads = 1; SELECT setseed(0)")
         db.execute(f"""
             SET allowed_paths = {text_list(readable)};
             SET allowed_directories = {text_list([folder])};
             SET enable_external_access = false""")
-        db.execute(f"COPY (FROM (\n{query}\n)) TO {literal(folder / 'result.parquet')}")
-        return db.sql(query).columns  # as a subquery, a second `x` has become `x_1`
+        query = create_data(db, data, "kept", columns)
+        result = db.sql(query)
+        shown = (  # Arrow would read an interval's bytes
+            f"#{place}{'::VARCHAR' * (kind.id == 'interval')} AS c{place}"
+            for place, kind in enumerate(result.types, start=1)
+        )
+        db.execute(f"""COPY (SELECT {", ".join(shown)} FROM (\n{query}\n))
+            TO {literal(folder / "result.parquet")}""")
+        return result.columns
     except duckdb.PermissionException as error:
         cause = str(error).splitlines()[0]
         raise StudyError(f"data.query: {cause}. Name a local file in full, in quotes.") from None

@@ -80,7 +80,7 @@ class TimeColumn:
         query = f"""
             SELECT time::TIMESTAMP, months::TINYINT, has_clock, (if(zone[1] = '-', -1, 1) * CASE
                 WHEN zone IN ('Z', 'UTC') THEN 0
-                WHEN zone != '' THEN 60 * zone[2:3]::INT + ('0' || ltrim(zone[4:], ':'))::INT
+                WHEN zone ~ '[-+].*' THEN 60 * zone[2:3]::INT + ('0' || ltrim(zone[4:], ':'))::INT
                 END)::SMALLINT
             FROM (SELECT {reading} FROM spelled)"""
         return Times(*_over(self.db, text, query))
@@ -226,12 +226,13 @@ def _recognised(pattern: str | None) -> str:
 
 
 def _formatted(pattern: str) -> str:
-    zone = r"(:\d\d(?:\.\d+)?|[AaPp][Mm]|\d{4}) ?" + f"({OFFSET})$"
-    local = re.sub(r" *%[zZ]$", "", pattern)
-    text = "text" if local == pattern else rf"regexp_replace(text, '{zone}', '\1')"
+    # The zone is taken out first, since strptime would move the time to the machine's own.
+    zone = rf"(:\d\d(?:\.\d+)?|[AaPp][Mm]|\d{{4}}) ?({OFFSET}|[A-Z][\pL/_]{{2,}})( \d{{4}})?$"
+    local = re.sub(r" *%[zZ]", "", pattern)
+    text = "text" if local == pattern else rf"regexp_replace(text, '{zone}', '\1\3')"
     # Spreadsheets drop the time of day from some rows, so the date alone is tried as well.
     day = re.split("%-?[HI]", local)[0].rstrip(" T,") or local
-    parsed = f"try_strptime({text}, {text_list([local, pattern, day])})::TIMESTAMP"
+    parsed = f"try_strptime({text}, {text_list([local, day])})::TIMESTAMP"
     months = 0 if re.search("%-?[djcx]", local) else 1 if re.search("%-?[mbB]", local) else 12
     return f"""if(year({parsed}) >= 1000, {parsed}, NULL) AS time, {months} AS months,
         {day != local} AND try_strptime(text, {literal(day)}) IS NULL AS has_clock,
