@@ -89,7 +89,8 @@ def test_predicting_in_chunks_changes_nothing(run, monkeypatch):
 
 
 def test_lightgbm_is_sized_by_patients_however_often_their_rows_repeat(tmp_path, run, table):
-    repeated = prepared(tmp_path, table.loc[table.index.repeat(12)])
+    visits = table.loc[table.index.repeat(12)].assign(visit=range(12 * len(table)))
+    repeated = prepared(tmp_path, visits)
     once, often = (
         first_fit(trainer_of(r, "lightgbm")).model.booster.params for r in (run, repeated)
     )

@@ -37,6 +37,7 @@ def codes_after(folder, query):
         ("FROM data WHERE lab = y + 9 AND dx LIKE '4%'", ["428.10"]),
         ("FROM data WHERE dx LIKE '4%' AND (lab = y OR lab::INT = 2)", ["486"]),
         ("FROM data WHERE dx LIKE '4%' AND ifnull(lab, y)::TEXT = '9.5'", ["428.1"]),
+        ("FROM (SELECT *, 1 AS copy FROM data) WHERE (copy = 1)", CODES),
         ("FROM data WHERE coalesce(lab, 0) < 9.6", ["428.1", "486", "250.00"]),
     ],
 )

@@ -103,14 +103,15 @@ def _run_query(
 def _require_harmless(db: Connection, query: str) -> None:
     """One SELECT. Even that may have a COPY in its WITH, or call a function that writes a log."""
     starts = [at for at, kind in duckdb.tokenize(query) if kind.name != "comment"]
-    tokens = [re.split(r"\W|$", query.encode()[at:].decode().lstrip('"'))[0] for at in starts]
-    opens = [query.encode()[at : at + 1] == b"(" for at in starts]
+    rests = (query.encode()[at:].decode().lstrip('"').lower() for at in starts)
+    tokens = [re.split(r"\W", rest, maxsplit=1)[0] or rest[:1] for rest in rests]
     tables = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table'"
     acting = {name for name in first_column(db, tables) if not re.fullmatch(HARMLESS_TABLES, name)}
     found = [
         token
-        for token, before, after in zip(tokens, [True, *opens], [*opens[1:], False], strict=False)
-        if (before and token.lower() == "copy") or (after and token.lower() in acting)
+        for before, token, after in zip(["(", *tokens], tokens, [*tokens[1:], ""], strict=False)
+        if ((before, token) == ("(", "copy") and "to" in tokens)
+        or (after == "(" and token in acting)
     ]
     if found or len(db.extract_statements(query)) != 1:
         holds = f"'{found[0]}'" if found else "several statements"
