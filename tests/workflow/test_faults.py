@@ -274,9 +274,8 @@ def test_damaged_files_are_rebuilt_and_edited_results_change_nothing(
     checkout, clean, study, output
 ):
     shutil.copytree(clean, output)
-    [table], [features], [fit] = (
-        output.glob(f"_steps/{rule}/**/*.p*") for rule in ("table", "features", "fit")
-    )
+    [table] = output.glob("_steps/table/*/rows.parquet")
+    [features], [fit] = (output.glob(f"_steps/{rule}/**/*.p*") for rule in ("features", "fit"))
     os.truncate(table, 0)
     os.truncate(features, features.stat().st_size // 2)
     scores = bytearray(fit.read_bytes())
@@ -355,7 +354,8 @@ def test_patients_rows_are_private_and_results_are_not(checkout, study, output):
         checkout.run(study | {"analyses": {}})
     finally:
         os.umask(usual)
-    modes = {file: file.stat().st_mode & 0o777 for file in output.rglob("*") if file.is_file()}
+    files = (file for file in output.rglob("*") if file.name != ".snakemake_timestamp")
+    modes = {file: file.stat().st_mode & 0o777 for file in files if file.is_file()}
     private = {file for file in modes if "_steps" in file.parts or file.name == "cohort.parquet"}
     assert {modes[file] for file in private} == {0o600}
     assert {modes[file] for file in modes.keys() - private} == {0o664}
