@@ -59,7 +59,7 @@ def written(cells: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
         return pa.array(cells.to_pandas().astype("string")).cast(pa.string())
     if pa.types.is_decimal(cells.type):  # Arrow writes a zero with many places as 0E-10
-        return pc.replace_substring_regex(cells.cast(pa.string()), r"^0E-\d+$", "0")
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"^0\.?E-\d+$", "0")
     return cells.cast(pa.string())
 
 
