@@ -8,10 +8,9 @@ from ehrdrift.cohorts.shifted_dates import is_shifted
 from ehrdrift.cohorts.stray_dates import is_impossible, refuse_strays
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import Connection, first_column, is_in, scalar
-from ehrdrift.study.calendar import parse_span
+from ehrdrift.study.calendar import MICROSECOND, parse_span
 
 RECENT_ADMISSIONS = 100
-MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)

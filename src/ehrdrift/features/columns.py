@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ehrdrift.errors import StudyError, listed
-from ehrdrift.features.entries import Column, Entries
+from ehrdrift.features.entries import Column, Entries, column_order
 from ehrdrift.features.stacking import stack_rows
 from ehrdrift.patterns import folded, matching_columns
 from ehrdrift.sources import spellings
@@ -55,8 +55,7 @@ def column_features(
             f"{key}: every cell of {listed([*plain, *coded])} is missing. "
             "Check `data.missing`, or name other columns."
         )
-    # Models see columns in one order, however the table happens to have them.
-    order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
+    order = column_order(columns)
     if order != sorted(order):
         matrix.indices = np.argsort(order).astype(np.int32)[matrix.indices]
         matrix.has_sorted_indices = False

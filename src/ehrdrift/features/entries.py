@@ -1,5 +1,6 @@
 """One shard of a group's raw features, as the feature jobs write it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,11 @@ class Column(NamedTuple):
     detail: str
     """A statistic, an interval, both, a category, or nothing."""
     kind: Kind
+
+
+def column_order(columns: Sequence[Column]) -> list[int]:
+    """Models see columns in one order, however a table or a query happens to give them."""
+    return sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
 
 
 @dataclass(frozen=True)

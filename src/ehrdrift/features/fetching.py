@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ehrdrift.features.entries import Column, Entries
+from ehrdrift.features.entries import Column, Entries, column_order
 from ehrdrift.features.stacking import stack_rows
 from ehrdrift.sql import Connection
 
@@ -21,8 +21,7 @@ def fetch_entries(
     db: Connection, columns: list[Column], parts: Iterable[Part], rows: int, exact: bool
 ) -> Entries:
     """The parts are consecutive, and all shards have about `rows`. `exact` keeps doubles."""
-    # Models see columns in one order, however the queries happened to find them.
-    order = sorted(range(len(columns)), key=lambda i: (columns[i].feature.lower(), columns[i]))
+    order = column_order(columns)
     column_at = np.argsort(order).astype(np.int32)
 
     def fetch(part: Part) -> csr_matrix:

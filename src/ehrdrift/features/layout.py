@@ -5,9 +5,10 @@ from itertools import pairwise
 
 from ehrdrift.features.entries import Column, Entries, Kind
 from ehrdrift.features.fetching import Part, fetch_entries
-from ehrdrift.features.visible import MICROSECOND, Visible
+from ehrdrift.features.visible import Visible
 from ehrdrift.sql import numbers_list, scalar
 from ehrdrift.study.base import format_duration
+from ehrdrift.study.calendar import MICROSECOND
 from ehrdrift.study.groups import Occurrences, Statistic
 
 STATISTICS = {

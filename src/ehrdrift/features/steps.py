@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_matrix, csr_matrix
 
 from ehrdrift.features.entries import Entries, Steps
-from ehrdrift.features.visible import MICROSECOND
 from ehrdrift.sql import Connection
+from ehrdrift.study.calendar import MICROSECOND
 
 
 def create_steps(db: Connection, step: timedelta, length: int) -> None:

@@ -1,13 +1,12 @@
 """The events that each prediction can see, handed out in batches."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from ehrdrift.sources.events import EventRecords
 from ehrdrift.sql import literal, scalar
+from ehrdrift.study.calendar import MICROSECOND
 from ehrdrift.study.groups import Window
 
-MICROSECOND = timedelta(microseconds=1)
 # A patient's events grow with their predictions, so each moment costs as much as they have moments.
 WORK_IN_A_BATCH, LEAST_WORK = 1_000_000, 10
 MANY_MOMENTS = 50  # with fewer for every patient, joining by patient alone is quicker

@@ -30,8 +30,9 @@ STALE = (
 
 def is_published(layout: Layout, step: Step) -> bool:
     """Whether the step's copies are of this version, and as they were written."""
-    digest, files = read_json(_folder(layout, step) / RECORD).get("digest"), _files(layout, step)
-    return digest == step.digest and bool(files) and matches(layout.output, files)
+    record = read_json(_folder(layout, step) / RECORD)
+    files = record.get("files", {})
+    return record.get("digest") == step.digest and bool(files) and matches(layout.output, files)
 
 
 def is_current(graph: Graph) -> bool:

@@ -10,6 +10,7 @@ from ehrdrift.errors import suggestion
 from ehrdrift.study.base import Settings, Several, Text
 
 MONTHS = {"year": 12, "half": 6, "quarter": 3, "month": 1}
+MICROSECOND = timedelta(microseconds=1)
 
 
 def add_months(day: date, months: int) -> date:
